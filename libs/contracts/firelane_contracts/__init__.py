@@ -1,0 +1,1 @@
+"""Events, definitions and the pure rules on them. No I/O."""

@@ -1,0 +1,1 @@
+"""Authenticates a sender or follows a mailbox, and publishes a fire."""

@@ -1,0 +1,1 @@
+"""Verifies a request and publishes a fire."""

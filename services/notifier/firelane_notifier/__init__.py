@@ -1,0 +1,1 @@
+"""Turns run outcomes into incidents and delivers their alerts."""

@@ -1,0 +1,1 @@
+"""Admits fires, enforces concurrency and executes steps."""
