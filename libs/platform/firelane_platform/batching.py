@@ -1,0 +1,60 @@
+"""Group commit: callers submit one item each, and share a round trip."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Batcher(Generic[Item, Result]):
+    """Flushes whatever has gathered as soon as the previous flush returns, so idleness adds no delay.
+
+    `flush` returns one result for each item, in order. A result that is an exception is raised to that
+    item's caller alone; an exception that `flush` raises goes to the whole batch.
+    """
+
+    def __init__(
+        self, flush: Callable[[list[Item]], Awaitable[Sequence[Result | Exception]]], most: int = 1000
+    ) -> None:
+        self._flush = flush
+        self._most = most
+        self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []
+        self._flusher: asyncio.Task[None] | None = None
+
+    def submit(self, item: Item) -> asyncio.Future[Result]:
+        """Cancelling the future withdraws the item, unless its flush has begun."""
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[Result] = loop.create_future()
+        self._waiting.append((item, future))
+        if self._flusher is None:
+            self._flusher = loop.create_task(self._flush_all())
+        return future
+
+    async def drain(self) -> None:
+        """Wait until nothing is left to flush."""
+        if self._flusher is not None:
+            await asyncio.shield(self._flusher)
+
+    async def _flush_all(self) -> None:
+        try:
+            while self._waiting:
+                taken, self._waiting = self._waiting[: self._most], self._waiting[self._most :]
+                if batch := [entry for entry in taken if not entry[1].cancelled()]:
+                    await self._flush_one(batch)
+        finally:
+            self._flusher = None
+
+    async def _flush_one(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
+        try:
+            results = await self._flush([item for item, _ in batch])
+        except Exception as error:
+            results = [error] * len(batch)
+        for (_, future), result in zip(batch, results, strict=True):
+            if future.cancelled():
+                continue
+            if isinstance(result, Exception):
+                future.set_exception(result)
+            else:
+                future.set_result(result)

@@ -1,0 +1,88 @@
+"""Postgres through asyncpg."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Concatenate
+
+import asyncpg
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError, InterfaceError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.ext.asyncio import create_async_engine
+
+from firelane_platform.database import P, T
+from firelane_platform.outage import Unavailable
+
+# SQLSTATE: serialization failure, deadlock, and a row that another transaction inserted after we looked.
+_CONFLICTS = ("40001", "40P01", "23505")
+# Connection, read-only standby, sign-in, no such database, resources, lock timeout, shutdown, I/O, and
+# a table that `firelane migrate` has yet to create.
+_OUTAGES = ("08", "25006", "25P03", "28", "3D", "53", "55P03", "57", "58", "42P01")
+_ATTEMPTS = 5
+_STATEMENT_SECONDS = 10
+_SERVER_SETTINGS = {
+    "application_name": "firelane",
+    # A frozen process must not keep its row locks from those who take over its work.
+    "idle_in_transaction_session_timeout": "5s",
+    # The hot tables go from empty to large in seconds, and a plan cached while they were empty scans them.
+    "enable_seqscan": "off",
+    "jit": "off",
+}
+
+
+class PostgresDatabase:
+    def __init__(self, url: str, pool_size: int, statement_seconds: float | None = _STATEMENT_SECONDS) -> None:
+        async def connect() -> asyncpg.Connection:
+            # asyncpg reads the URL itself, so libpq's parameters (sslmode, several hosts) work.
+            return await asyncpg.connect(
+                url.replace("+asyncpg://", "://", 1),
+                timeout=3,
+                command_timeout=statement_seconds,
+                server_settings=_SERVER_SETTINGS,
+            )
+
+        self._engine = create_async_engine(
+            "postgresql+asyncpg://",
+            async_creator=connect,
+            pool_size=pool_size,
+            max_overflow=0,
+            pool_timeout=_STATEMENT_SECONDS,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+
+    async def write(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        attempt = 0
+        while True:
+            attempt += 1
+            committing = False
+            try:
+                async with self._engine.begin() as connection:
+                    result = await connection.run_sync(work, *args, **kwargs)
+                    committing = True
+                return result
+            except (DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+                cause = getattr(error, "orig", error)
+                state = getattr(cause, "sqlstate", None) or ""
+                dropped = getattr(error, "connection_invalidated", False)
+                # A pooled connection that died while idle says nothing about the server as it is now.
+                stale = dropped and attempt == 1 and not committing
+                if stale or (state in _CONFLICTS and attempt < _ATTEMPTS):
+                    await asyncio.sleep(0.005 * attempt)
+                elif dropped or state.startswith((*_OUTAGES, "40")) or _is_closed(error):
+                    raise Unavailable(f"Postgres: {cause}") from None
+                else:
+                    raise
+            except (OSError, PoolTimeout) as error:
+                raise Unavailable(f"Postgres: {str(error) or 'no answer in time'}") from None
+
+    read = write
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+
+def _is_closed(error: Exception) -> bool:
+    return isinstance(error, InterfaceError | asyncpg.InterfaceError) and "closed" in str(error)
