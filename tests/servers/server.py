@@ -1,0 +1,49 @@
+"""What all servers have in common."""
+
+import time
+
+
+class Server:
+    """`stop` and `kill` keep the port and the data for the next `start`; leaving the `with` removes them."""
+
+    def __init__(self, *hosts):
+        self.hosts = hosts
+
+    @property
+    def pid(self):
+        return self.hosts[0].pid
+
+    def answers(self) -> bool:
+        raise NotImplementedError
+
+    def start(self):
+        """Start whatever is not running, and return once it serves."""
+        for host in self.hosts:
+            if not host.running():
+                host.start()
+        deadline = time.monotonic() + 120
+        while not self.answers():
+            for host in self.hosts:
+                if not host.running() or time.monotonic() > deadline:
+                    raise RuntimeError(f"{type(self).__name__} did not start:\n{host.output()[-3000:]}")
+            time.sleep(0.05)
+        return self
+
+    def stop(self):
+        for host in self.hosts:
+            host.stop()
+
+    def kill(self):
+        for host in self.hosts:
+            host.kill()
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_):
+        for host in self.hosts:
+            host.remove()
