@@ -1,0 +1,98 @@
+"""JSON that carries a payload faithfully: long integers, exact decimals, NUL and lone surrogates."""
+
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from typing import Any, Self
+
+import simplejson
+
+MAX_DEPTH = 200
+MAX_DIGITS = 4300  # Python's own limit on turning an integer into text and back
+
+_TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} levels deep"
+_TOO_LONG = f"a number has more than {MAX_DIGITS} digits"
+
+
+class BadJson(ValueError):
+    """The text is not JSON, or is past a limit."""
+
+
+class _Spelled(Decimal):
+    """A number that Decimal would spell another way than its sender did, such as 0.0000001 or 1e3."""
+
+    _text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number._text = text
+        return number
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _fraction(text: str) -> Decimal:
+    number = Decimal(text)
+    if len(text) > MAX_DIGITS or abs(number.adjusted()) > MAX_DIGITS:
+        raise BadJson(_TOO_LONG)
+    return number if str(number) == text else _Spelled(text)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"{type(value).__name__} cannot be written as JSON")
+
+
+_decoder = simplejson.JSONDecoder(parse_float=_fraction, allow_nan=False)
+_encoder = simplejson.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), allow_nan=False, namedtuple_as_object=False, default=_plain
+)
+
+
+def loads(data: bytes | str) -> Any:
+    """Parse JSON; fractions become Decimal. Raises BadJson."""
+    try:
+        text = data if isinstance(data, str) else data.decode()
+        value = _decoder.decode(text.removeprefix("\ufeff"))
+    except UnicodeDecodeError as error:
+        raise BadJson(f"the text is not valid UTF-8 at byte {error.start}") from None
+    except simplejson.JSONDecodeError as error:
+        raise BadJson(f"not valid JSON: {error}") from error
+    except RecursionError:
+        raise BadJson(_TOO_DEEP) from None
+    except (ValueError, ArithmeticError):
+        raise BadJson(_TOO_LONG) from None
+    if text.count("{") + text.count("[") > MAX_DEPTH and deeper_than(value, MAX_DEPTH):
+        raise BadJson(_TOO_DEEP)
+    return value
+
+
+def deeper_than(value: object, most: int) -> bool:
+    """Whether dicts and lists are nested in each other more than `most` levels deep."""
+    level = [value] if isinstance(value, (dict, list)) else []
+    for _ in range(most):
+        if not level:
+            break
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, (dict, list))
+        ]
+    return bool(level)
+
+
+def dumps(value: Any) -> bytes:
+    """Compact JSON in valid UTF-8."""
+    # Only lone surrogates cannot be encoded, and Python's escape for them is also JSON's.
+    return _encoder.encode(value).encode("utf-8", "backslashreplace")
+
+
+def printable(text: str, most: int = 2000) -> str:
+    """At most `most` characters that a Postgres text column and pydantic both accept."""
+    safe = text[: most + 1].replace("\0", "\\u0000").encode("utf-8", "backslashreplace").decode()
+    return safe if len(safe) <= most else safe[: most - 1] + "…"
