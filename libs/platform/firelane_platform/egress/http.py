@@ -1,0 +1,243 @@
+"""HTTP requests to URLs that users choose. No error quotes a path, a query, a user or a header's value."""
+
+import asyncio
+import os
+import re
+import ssl
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from urllib.parse import urljoin
+
+import aiohttp
+from yarl import URL
+
+from firelane_platform.egress.addresses import EgressPolicy
+from firelane_platform.egress.connector import Attempt, GuardedConnector, current_attempt
+from firelane_platform.egress.urls import parse_url
+
+BODY = ":body"
+"""In `private_headers`, says that the body holds a secret and must not be redirected to another origin."""
+
+_MOST_REDIRECTS = 5
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_BOUND_TO_ORIGIN = frozenset({"authorization", "cookie", "proxy-authorization", "host"})
+_ABOUT_BODY = frozenset({"content-type", "content-encoding", "content-language", "content-location"})
+# Computed from the body: a wrong value would let the body pass for a second request.
+_FRAMING = frozenset({"content-length", "transfer-encoding"})
+_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_UNSENDABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_NO_TIMEOUT = aiohttp.ClientTimeout()
+# Content-Security-Policy and Set-Cookie outgrow aiohttp's 8 KB.
+_LONGEST_HEADER = 65_536
+
+
+class RequestFailed(Exception):
+    """There is no response to return."""
+
+
+class Forbidden(RequestFailed):
+    """The destination is not allowed. Never retry."""
+
+
+class BadRequest(RequestFailed):
+    """The URL, a header or a redirect is invalid. Never retry."""
+
+
+class NotSent(RequestFailed):
+    """The request was certainly not processed. Safe to retry."""
+
+
+class OutcomeUnknown(RequestFailed):
+    """The request may have been processed."""
+
+
+class TooLarge(RequestFailed):
+    """The server answered, with a body over the cap."""
+
+
+@dataclass(slots=True)
+class Response:
+    status: int
+    headers: dict[str, str]
+    """Names are in lower case, and repeated headers are joined with commas."""
+    body: bytes
+    charset: str | None
+
+
+@dataclass(slots=True)
+class _Request:
+    method: str
+    url: URL
+    headers: dict[str, str]
+    body: bytes | None
+    processed: bool = False
+    """An earlier hop has had its effect, so a failure from here on does not make a retry safe."""
+
+
+class HttpClient:
+    def __init__(self, allow: Sequence[str], ssl_context: ssl.SSLContext | None = None) -> None:
+        self._policy = EgressPolicy(allow)
+        self._ssl_context = ssl_context
+        self._session: aiohttp.ClientSession | None = None
+
+    async def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: float,
+        max_bytes: int,
+        private_headers: Collection[str] = (),
+    ) -> Response:
+        """Any status is a Response; all else is a RequestFailed. `timeout` covers redirects and the body."""
+        if not _TOKEN.fullmatch(method):
+            raise BadRequest("The HTTP method is not valid")
+        request = _Request(method.upper(), _parse(url), _sendable(headers), body)
+        deadline = asyncio.get_running_loop().time() + timeout
+        for _ in range(_MOST_REDIRECTS + 1):
+            response = await self._exchange(request, deadline, max_bytes)
+            if not _is_followed(request.method, response.status, response.headers):
+                return response
+            request = _redirected(request, response, private_headers)
+        raise BadRequest(f"{parse_url(url).host} redirected more than {_MOST_REDIRECTS} times")
+
+    async def close(self) -> None:
+        if session := self._session:
+            self._session = None
+            await session.close()
+
+    async def _exchange(self, request: _Request, deadline: float, max_bytes: int) -> Response:
+        session = self._session or self._open_session()
+        attempt = Attempt(request.url.raw_host or "")
+        current_attempt.set(attempt)
+        try:
+            async with (
+                asyncio.timeout_at(deadline),
+                session.request(
+                    request.method,
+                    request.url,
+                    headers=request.headers,
+                    data=request.body,
+                    allow_redirects=False,
+                ) as answer,
+            ):
+                headers = _lowered(answer.headers)
+                followed = _is_followed(request.method, answer.status, headers)
+                body = b"" if followed else await _read(answer, max_bytes)
+                return Response(answer.status, headers, body, answer.charset)
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
+            # aiohttp's errors quote the URL, so they stay out of tracebacks.
+            raise _failure(error, attempt, request.processed) from None
+
+    def _open_session(self) -> aiohttp.ClientSession:
+        self._session = aiohttp.ClientSession(
+            connector=GuardedConnector(self._policy, self._ssl_context),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=_NO_TIMEOUT,
+            max_field_size=_LONGEST_HEADER,
+        )
+        return self._session
+
+
+def _parse(url: str) -> URL:
+    try:
+        return parse_url(url)
+    except ValueError as error:
+        raise BadRequest(f"The URL {error}") from None
+
+
+def _sendable(headers: Mapping[str, str]) -> dict[str, str]:
+    sendable = {}
+    for name, value in headers.items():
+        if not _TOKEN.fullmatch(name):
+            raise BadRequest("A header's name is empty, or holds a space, a colon or the like")
+        if not value.isprintable() and _UNSENDABLE.search(value):
+            raise BadRequest(f"The header {name} holds a line break or another character that cannot be sent")
+        if name.lower() not in _FRAMING:
+            sendable[name] = value
+    return sendable
+
+
+def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
+    lowered: dict[str, str] = {}
+    for spelling, value in headers.items():
+        name = spelling.lower()
+        lowered[name] = f"{lowered[name]}, {value}" if name in lowered else value
+    return lowered
+
+
+async def _read(answer: aiohttp.ClientResponse, max_bytes: int) -> bytes:
+    chunks, size = [], 0
+    while not answer.content.at_eof():
+        chunks.append(await answer.content.readany())
+        size += len(chunks[-1])
+        if size > max_bytes:
+            raise TooLarge(f"{answer.url.host} answered {answer.status} with more than {max_bytes} bytes")
+    return b"".join(chunks)
+
+
+def _is_followed(method: str, status: int, headers: Mapping[str, str]) -> bool:
+    # Browsers would turn the POST into a GET, whose success hides that the body was never delivered.
+    return status in _REDIRECTS and "location" in headers and not (method == "POST" and status in (301, 302))
+
+
+def _redirected(request: _Request, response: Response, private: Collection[str]) -> _Request:
+    try:
+        url = parse_url(urljoin(str(request.url), response.headers["location"]))
+    except ValueError:
+        raise BadRequest(f"{request.url.host} redirected to something that is not an HTTP URL") from None
+    method, body, processed = request.method, request.body, request.processed
+    dropped: set[str] = set()
+    if response.status == 303 and method != "HEAD":
+        method, body, processed = "GET", None, processed or method != "GET"
+        dropped |= _ABOUT_BODY
+    if not _keeps_secrets(request.url, url):
+        if body and BODY in private:
+            raise Forbidden(f"{request.url.host} redirected to {url.host}, and the body holds a secret")
+        dropped |= _BOUND_TO_ORIGIN | {name.lower() for name in private}
+    elif request.url.raw_user and not url.raw_user:
+        url = url.with_user(request.url.user).with_password(request.url.password)
+    headers = {name: value for name, value in request.headers.items() if name.lower() not in dropped}
+    return _Request(method, url, headers, body, processed)
+
+
+def _keeps_secrets(old: URL, new: URL) -> bool:
+    before, after = (old.scheme, old.port), (new.scheme, new.port)
+    return old.raw_host == new.raw_host and (
+        before == after or (before, after) == (("http", 80), ("https", 443))
+    )
+
+
+def _failure(error: Exception, attempt: Attempt, processed: bool) -> RequestFailed:
+    host = attempt.host
+    if attempt.connected:
+        return OutcomeUnknown(f"No complete answer from {host}: {_cause(error)}")
+    if attempt.refused and not attempt.dialled:
+        return Forbidden(f"{host} is not a public address. To reach it, add it to FIRELANE_EGRESS_ALLOW.")
+    if processed:
+        return OutcomeUnknown(f"The request was redirected to {host}, which failed: {_cause(error)}")
+    if isinstance(error, OSError | aiohttp.ClientConnectionError):
+        return NotSent(f"Could not connect to {host}: {_cause(error)}")
+    return BadRequest(
+        f"The request to {host} cannot be built: check the user and password in the URL, "
+        "which cannot be combined with an Authorization header"
+    )
+
+
+def _cause(error: Exception) -> str:
+    match error:
+        case TimeoutError():
+            return "timed out"
+        case aiohttp.ClientConnectorDNSError():
+            return "the name could not be resolved"
+        case aiohttp.ClientConnectorCertificateError():
+            return f"its TLS certificate was rejected ({error.certificate_error})"
+        case aiohttp.ClientSSLError():
+            return "the TLS handshake failed"
+        case OSError(errno=int(number)):
+            return os.strerror(number).lower()
+        case OSError() | aiohttp.ClientConnectionError():
+            return "the connection failed or was closed"
+    return "the response was malformed or cut short"
