@@ -13,9 +13,9 @@ from zoneinfo import ZoneInfo
 
 DAY = 86_400
 _BLOCK = 128 * DAY
-# A year inside what `datetime` holds, which leaves room to look around an instant.
+# About a year inside what `datetime` holds, to leave room around an instant. Slots end with the year 9998.
 _FIRST = int(datetime(2, 1, 1, tzinfo=UTC).timestamp())
-_LAST = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp())
+_LAST = int(datetime(9999, 1, 2, tzinfo=UTC).timestamp())
 
 
 class Change(NamedTuple):

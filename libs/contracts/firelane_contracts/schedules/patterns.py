@@ -29,7 +29,7 @@ class Dates:
 
     def starting(self, day: int, years: int = HORIZON_YEARS) -> Iterator[int]:
         first = date.fromordinal(_EPOCH + day)
-        for index in range(first.year * 12 + first.month - 1, min(first.year + years, MAXYEAR) * 12 + 1):
+        for index in range(first.year * 12 + first.month - 1, min(first.year + years, MAXYEAR) * 12):
             year, month = index // 12, index % 12 + 1
             if month in self.months:
                 eve = date(year, month, 1).toordinal() - _EPOCH - 1
