@@ -1,0 +1,73 @@
+"""An automation: one trigger, optional conditions, and one target."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from firelane_contracts.conditions import Condition
+from firelane_contracts.definitions.steps import Steps
+from firelane_contracts.definitions.trigger import Trigger
+from firelane_contracts.definitions.workflow import Concurrency, Workflow
+from firelane_contracts.model import Model, Name, Text
+from firelane_contracts.quantities import Duration
+
+_SCHEDULE_FAILURES = 10
+
+
+class Debounce(Model):
+    period: Duration
+    """A fire runs once this long has passed with no newer one of its key."""
+    key: Text = ""
+
+
+class Throttle(Model):
+    limit: int = Field(ge=1, le=10_000)
+    """Most runs of one key that start in any `period`. The rest wait their turn."""
+    period: Duration
+    key: Text = ""
+
+
+class Alerts(Model):
+    after_failures: int = Field(1, ge=1)
+    """Alert once this many runs in a row have failed."""
+    sender_refused: bool = True
+    """Whether refused senders are reported."""
+
+
+class Automation(Model):
+    description: str | None = None
+    tags: list[Name] = Field([], max_length=20)
+    trigger: Trigger
+    when: Condition | None = None
+    inputs: dict[str, Any] = {}
+    debounce: Debounce | None = None
+    throttle: Throttle | None = None
+    pause_after_failures: int | None = Field(None, ge=0)
+    """Pause after this many failures in a row; 0 never does. Default: 10 for a schedule, otherwise 0."""
+    expect_every: Duration | None = None
+    """Alert when this long passes with no fire."""
+    alerts: Alerts = Alerts()
+
+    workflow: Name | None = None
+    steps: Steps | None = None
+    concurrency: Concurrency | None = None
+    """With `steps`; a workflow carries its own."""
+    timeout: Duration | None = None
+    """With `steps`; a workflow carries its own."""
+
+    @property
+    def failures_before_pause(self) -> int:
+        if self.pause_after_failures is not None:
+            return self.pause_after_failures
+        return _SCHEDULE_FAILURES if self.trigger.schedule else 0
+
+    def inline_workflow(self) -> Workflow:
+        assert self.steps is not None
+        return Workflow(steps=self.steps, concurrency=self.concurrency or Concurrency(), timeout=self.timeout)
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        self.only_one_of(("workflow", "steps"), "an automation")
+        if self.workflow and (misplaced := self.given(("concurrency", "timeout"))):
+            raise ValueError(f"set {misplaced[0]} on the workflow {self.workflow!r}, which carries it")
+        return self

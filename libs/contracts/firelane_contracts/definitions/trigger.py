@@ -1,0 +1,59 @@
+"""What starts an automation."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, cast, get_args
+
+from pydantic import Field, model_validator
+
+from firelane_contracts.definitions.email import EmailTrigger
+from firelane_contracts.definitions.mailbox import MailboxTrigger
+from firelane_contracts.definitions.schedule import Schedule
+from firelane_contracts.definitions.steps import EventName
+from firelane_contracts.definitions.webhook import Webhook
+from firelane_contracts.model import Model
+
+TriggerKind = Literal["webhook", "schedule", "event", "email", "mailbox", "kafka", "manual"]
+
+
+class EventTrigger(Model):
+    name: EventName
+
+
+class KafkaTrigger(Model):
+    topic: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+    """A topic of your own on the same cluster. Each record produced after activation fires once."""
+
+
+class Manual(Model):
+    pass
+
+
+class Trigger(Model):
+    webhook: Webhook | None = None
+    schedule: Schedule | None = None
+    event: EventTrigger | None = None
+    email: EmailTrigger | None = None
+    mailbox: MailboxTrigger | None = None
+    kafka: KafkaTrigger | None = None
+    manual: Manual | None = None
+
+    @cached_property
+    def kind(self) -> TriggerKind:
+        return cast(TriggerKind, self.only_one_of(get_args(TriggerKind), "a trigger"))
+
+    @property
+    def source(self) -> object:
+        """What it listens to. When this changes, it hears only what happens from then on."""
+        return self.event or self.kafka or (self.mailbox and (self.mailbox.name, self.mailbox.folder))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_key_means_defaults(cls, data: Any) -> Any:
+        if isinstance(data, dict) and list(data.values()) == [None]:
+            return {key: {} for key in data}
+        return data
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        _ = self.kind
+        return self

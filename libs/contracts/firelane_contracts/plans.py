@@ -1,0 +1,64 @@
+"""A plan is one version of an automation or workflow with its references resolved. It never changes."""
+
+from functools import cached_property
+from typing import Any, Self
+
+from firelane_contracts import jsontext
+from firelane_contracts.definitions.automation import Automation
+from firelane_contracts.definitions.workflow import Workflow
+from firelane_contracts.model import Model
+
+
+class Plan(Model):
+    id: str
+    version: int
+    name: str
+    project: str
+    automation: Automation | None = None
+    """None when a workflow is started directly."""
+    workflow_id: str | None = None
+    workflow: Workflow | None = None
+    """None when the steps are inline."""
+
+    @cached_property
+    def target(self) -> Workflow:
+        if self.workflow is not None:
+            return self.workflow
+        assert self.automation is not None
+        return self.automation.inline_workflow()
+
+    @cached_property
+    def inputs(self) -> dict[str, Any]:
+        return self.target.with_defaults(self.automation.inputs if self.automation else {})
+
+    @property
+    def automation_name(self) -> str | None:
+        return self.name if self.automation else None
+
+    @property
+    def workflow_name(self) -> str | None:
+        return self.automation.workflow if self.automation else self.name
+
+    @property
+    def target_id(self) -> str:
+        """Runs with the same target share its concurrency setting."""
+        return self.workflow_id or self.id
+
+    @property
+    def order(self) -> tuple[str, str] | None:
+        """A prefix and a template for the key of fires whose order matters."""
+        automation, concurrency = self.automation, self.target.concurrency
+        if automation and automation.debounce:
+            return self.id, automation.debounce.key
+        if concurrency.overlap in ("queue", "replace"):
+            return self.target_id, concurrency.key
+        if automation and automation.trigger.schedule:
+            return self.id, ""
+        return None
+
+    def encode(self) -> bytes:
+        return jsontext.dumps(self.written())
+
+    @classmethod
+    def decode(cls, data: bytes) -> Self:
+        return cls.model_validate(jsontext.loads(data), extra="ignore")
