@@ -1,0 +1,119 @@
+"""What becomes of a fire, as far as the fire and its plan alone decide it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from firelane_contracts import ids
+from firelane_contracts.definitions.workflow import Overlap
+from firelane_contracts.events import MAX_DEPTH, Fire
+from firelane_contracts.payloads import BadPayload
+from firelane_contracts.plans import Plan
+from firelane_contracts.roots import FireRoots
+from firelane_contracts.rules import Rules
+from firelane_contracts.statuses import PAUSED, RunStatus
+from firelane_contracts.tokens import Scope
+
+# A slot that reaches the runner this late was held up by downtime, not by the run before it.
+_LATE_SECONDS = 2.0
+_MOST_QUEUED_SLOTS = 1_000_000
+
+
+class Verdict(NamedTuple):
+    """How a run ends."""
+
+    status: RunStatus
+    reason: str | None = None
+    detail: str | None = None
+    blocked_by: str | None = None
+    """The run that was in the way, or that took its place."""
+
+
+class Lane(NamedTuple):
+    """Runs that share a limit."""
+
+    name: str
+    overlap: Overlap
+    limit: int
+    max_queued: int
+
+
+class Pace(NamedTuple):
+    name: str
+    period: float
+    limit: int = 1
+
+
+class Gates(NamedTuple):
+    """What a run must pass before it starts, in this order."""
+
+    debounce: Pace | None
+    throttle: Pace | None
+    lanes: list[Lane]
+    patience: float | None = None
+    """How long it may wait for its lanes before it is skipped."""
+
+
+@dataclass(slots=True)
+class Arrival:
+    fire: Fire
+    plan: Plan
+    record: bytes
+    """The fire, encoded."""
+    verdict: Verdict | None = None
+    """Set when it will not run."""
+    gates: Gates | None = None
+
+
+def decide(fire: Fire, record: bytes, plan: Plan, roots: FireRoots, rules: Rules, now: float) -> Arrival:
+    scope = Scope(roots)
+    try:
+        if verdict := _verdict(fire, plan, scope, rules):
+            return Arrival(fire, plan, record, verdict)
+        return Arrival(fire, plan, record, None, _gates(fire, plan, scope, now))
+    except BadPayload as error:
+        return Arrival(fire, plan, record, Verdict("refused", "bad_payload", str(error)))
+
+
+def _verdict(fire: Fire, plan: Plan, scope: Scope, rules: Rules) -> Verdict | None:
+    if fire.refusal:
+        return Verdict(fire.refusal.status, fire.refusal.reason, fire.refusal.detail)
+    if fire.open_sender and not rules.open_email_triggers:
+        detail = "The sender is not on the allowlist, and the organization has closed open email triggers."
+        return Verdict("refused", "sender_refused", detail)
+    if fire.status in PAUSED and not fire.by:
+        return Verdict("skipped", "paused", "The automation was paused when this arrived.")
+    if (fire.depth or 0) >= MAX_DEPTH:
+        detail = f"{MAX_DEPTH} automations had already set each other off in this chain, so it stops here."
+        return Verdict("skipped", "loop_guard", detail)
+    when = plan.automation and plan.automation.when
+    # Run now without a payload has nothing for the conditions to look at.
+    pressed = fire.by and not (fire.body or fire.rerun_of or fire.timing)
+    if when and not pressed and (failure := when.failure(scope)):
+        return Verdict("skipped", "condition", failure)
+    return None
+
+
+def _gates(fire: Fire, plan: Plan, scope: Scope, now: float) -> Gates | None:
+    automation, concurrency = plan.automation, plan.target.concurrency
+    # Runs that a person asked for in bulk wait their turn rather than crowd each other out.
+    in_bulk = bool(fire.rerun_of or fire.timing == "backfill")
+    debounce = throttle = patience = None
+    lanes = []
+    if automation and (wanted := automation.debounce) and not fire.by:
+        debounce = Pace(ids.derived(plan.id, "debounce", scope.text(wanted.key)), wanted.period.seconds)
+    if automation and (rate := automation.throttle) and (in_bulk or not fire.by):
+        throttle = Pace(
+            ids.derived(plan.id, "throttle", scope.text(rate.key)), rate.period.seconds, rate.limit
+        )
+    if automation and (schedule := automation.trigger.schedule) and schedule.overlap != "allow":
+        overlap: Overlap = "queue" if in_bulk else schedule.overlap
+        if overlap == "skip" and (fire.timing or now - fire.at > _LATE_SECONDS):
+            overlap, patience = "queue", schedule.catch_up.seconds
+        lanes.append(Lane(ids.derived(plan.id, "schedule"), overlap, 1, _MOST_QUEUED_SLOTS))
+    if concurrency.overlap != "allow":
+        name = ids.derived(plan.target_id, "key", scope.text(concurrency.key))
+        overlap = "queue" if in_bulk else concurrency.overlap
+        lanes.append(Lane(name, overlap, concurrency.limit, concurrency.max_queued))
+        if overlap == "queue":
+            patience = None
+    return Gates(debounce, throttle, lanes, patience) if debounce or throttle or lanes else None

@@ -1,0 +1,31 @@
+"""What is recorded of each step of a run."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+StepStatus = Literal["running", "waiting", "succeeded", "failed", "skipped", "cancelled"]
+
+
+class StepRecord(TypedDict):
+    """Stored as JSON under its path: `2` is the third step, `2.7.0` the first step of its eighth item.
+
+    When the trigger maps a payload to items, every path starts with the item's number.
+    """
+
+    id: str | None
+    kind: str
+    status: StepStatus
+    attempts: int
+    started_at: float
+    duration: NotRequired[float]
+    """Seconds from the first try to the end."""
+    output: NotRequired[Any]
+    error: NotRequired[str]
+    log: NotRequired[list[str]]
+    until: NotRequired[float]
+    """When a waiting step goes on."""
+    stops: NotRequired[bool]
+    """The steps after this one are left out."""
+
+
+def order(path: str) -> tuple[int, ...]:
+    return tuple(map(int, path.split(".")))

@@ -1,0 +1,96 @@
+"""The token roots that a fire brings with it."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from firelane_contracts import jsontext, payloads, schedules
+from firelane_contracts.definitions.trigger import Trigger, TriggerKind
+from firelane_contracts.events import Fire
+from firelane_contracts.moments import rfc3339
+from firelane_contracts.tokens import MISSING, dig
+
+ROOTS_BY_TRIGGER: dict[TriggerKind, tuple[str, ...]] = {
+    "webhook": ("webhook", "request"),
+    "schedule": ("schedule",),
+    "event": ("event",),
+    "email": ("email",),
+    "mailbox": ("email",),
+    "kafka": ("kafka",),
+    "manual": (),
+}
+
+Path = tuple[str, ...]
+
+
+class FireRoots:
+    """Looks paths up in a fire. The body is parsed when a token first needs it, and only once."""
+
+    def __init__(
+        self,
+        fire: Fire,
+        data: bytes,
+        trigger: Trigger | None,
+        inputs: Mapping[str, Any],
+        payload: Any = MISSING,
+    ) -> None:
+        self.fire = fire
+        self.data = data
+        self._trigger = trigger
+        self._stored_inputs = inputs
+        self._payload = payload
+
+    @property
+    def payload(self) -> Any:
+        """Raises BadPayload."""
+        if self._payload is MISSING and self.fire.body is not None:
+            self._payload = payloads.parse(self.data, self.fire.body)
+        return self._payload
+
+    @cached_property
+    def inputs(self) -> Mapping[str, Any]:
+        given = jsontext.loads(self.fire.inputs) if self.fire.inputs else {}
+        return {**self._stored_inputs, **given}
+
+    def __call__(self, path: Path) -> Any:
+        root, rest = path[0], path[1:]
+        if root not in ROOTS_BY_TRIGGER[self.fire.trigger]:
+            return dig(self._common(root), rest)
+        if root == "request":
+            return self._request(rest)
+        if root == "schedule":
+            return dig({"at": rfc3339(self.fire.slot or self.fire.at)}, rest)
+        if root == "kafka":
+            record = {**(self.fire.origin or {}), "headers": self.fire.headers or {}, "value": self.payload}
+            return dig(record, rest)
+        if path == ("webhook", "body") and self.fire.body is not None:
+            return payloads.text(self.data, self.fire.body)
+        return dig(self.payload, rest)
+
+    def _request(self, path: Path) -> Any:
+        headers, query = self.fire.headers or {}, self.fire.query or {}
+        if path[:1] == ("headers",):
+            return dig(headers, [name.lower() for name in path[1:]])
+        payload = None if self.payload is MISSING else self.payload
+        return dig({"json": payload, "headers": headers, "query": query}, path)
+
+    def _common(self, root: str) -> Any:
+        fire = self.fire
+        match root:
+            case "inputs":
+                return self.inputs
+            case "trigger":
+                return {**(fire.origin or {}), "kind": fire.trigger, "at": rfc3339(fire.at), "by": fire.by}
+            case "now":
+                return rfc3339(int(time.time()))
+            case "today":
+                return self._today()
+        return MISSING
+
+    def _today(self) -> str:
+        """For a schedule this is the slot's date in its zone, so that a late run or a backfill is right."""
+        schedule = self._trigger and self._trigger.schedule
+        zone = schedules.zone(schedule.timezone) if schedule else UTC
+        return datetime.fromtimestamp(self.fire.slot or time.time(), zone).date().isoformat()
