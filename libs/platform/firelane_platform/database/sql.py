@@ -10,6 +10,7 @@ from sqlalchemy import (
     ARRAY,
     Boolean,
     ClauseElement,
+    Column,
     ColumnElement,
     Connection,
     Dialect,
@@ -18,6 +19,7 @@ from sqlalchemy import (
     TypeDecorator,
     bindparam,
     text,
+    update,
 )
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
@@ -124,3 +126,20 @@ class Bulk:
             self._compiled[name] = compiled.string, pick
         statement, pick = self._compiled[name]
         connection.exec_driver_sql(statement, list(map(pick, rows)))
+
+
+def overwrite(table: Table) -> Bulk:
+    """Inserts whole rows, replacing any with the same primary key."""
+
+    def build(connection: Connection) -> ClauseElement:
+        statement = upsert(connection, table)
+        rest = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+        return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=rest)
+
+    return Bulk(build)
+
+
+def update_by(key: Column[Any], *columns: str, **fixed: Any) -> Bulk:
+    """Sets `columns` from each row, and `fixed` to SQL expressions, where `key` equals the row's "key"."""
+    values = {name: bindparam(name) for name in columns}
+    return Bulk(lambda _: update(key.table).where(key == bindparam("key")).values(**values, **fixed))

@@ -1,0 +1,147 @@
+"""Admitting fires: each becomes exactly one run, however often it is delivered."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, insert, select, union_all
+
+from firelane_contracts import ids, jsontext
+from firelane_contracts.admission import Arrival, Verdict
+from firelane_contracts.events import Fire, Outcome
+from firelane_contracts.statuses import RunStatus
+from firelane_platform.database.sql import Bulk, among
+from firelane_store import endings, gates, lanes, outbox, queues
+from firelane_store.schema.runs import blob_refs, fires, pruned_ids, runs
+from firelane_store.sequence import next_seq
+
+_KNOWN = union_all(
+    select(runs.c.id, runs.c.digest).where(among(runs.c.id, "ids")),
+    select(pruned_ids.c.id, pruned_ids.c.digest).where(among(pruned_ids.c.id, "pruned")),
+)
+_INSERT_RUNS = Bulk(lambda _: insert(runs))
+_INSERT_FIRES = Bulk(lambda _: insert(fires))
+_INSERT_BLOB_REFS = Bulk(lambda _: insert(blob_refs))
+_BLANK = dict.fromkeys(runs.c.keys()) | {"epoch": 0, "recoveries": 0, "stopping": False, "spent": 0.0}
+
+Row = dict[str, Any]
+
+
+class Admitted(NamedTuple):
+    arrival: Arrival
+    seq: int
+    status: RunStatus
+    """`running` means that the caller now owns it, at epoch 0."""
+    reason: str | None
+    detail: str | None
+    blocked_by: str | None
+
+
+def admit(
+    connection: Connection,
+    arrivals: Sequence[Arrival],
+    now: float,
+    owner: str | None = None,
+    may_start: Collection[str] = (),
+) -> list[Admitted]:
+    """Record the arrivals that are no repeats. Those in `may_start` that nothing holds back go to `owner`."""
+    lanes.lock(connection, [(one.plan.id, one.plan.target_id) for one in arrivals if one.gates])
+    new = _without_repeats(connection, arrivals)
+    rows = [_row(arrival) for arrival in new]
+    entrants = {
+        row["seq"]: gates.Entrant(row["seq"], row["id"], arrival.fire.at, arrival.gates)
+        for arrival, row in zip(new, rows, strict=True)
+        if arrival.gates
+    }
+    passage = gates.Passage(connection, list(entrants.values()), now)
+    for arrival, row in zip(new, rows, strict=True):
+        entrant = entrants.get(row["seq"])
+        if verdict := entrant.verdict if entrant else arrival.verdict:
+            _close(row, arrival.fire, verdict, now)
+        elif entrant and entrant.gate:
+            row.update(gate=entrant.gate, gates=gates.encode(entrant.gates), blocked_by=entrant.blocked_by)
+            _park(connection, row, arrival.fire, entrant.wake_at)
+        elif row["id"] in may_start and not passage.displaces(row["seq"]):
+            row.update(status="running", owner=owner, started_at=now)
+        else:
+            _park(connection, row, arrival.fire, now)
+    _insert(connection, new, rows)
+    passage.finish()
+    return [
+        Admitted(arrival, row["seq"], row["status"], row["reason"], row["detail"], row["blocked_by"])
+        for arrival, row in zip(new, rows, strict=True)
+    ]
+
+
+def _without_repeats(connection: Connection, arrivals: Sequence[Arrival]) -> list[Arrival]:
+    wanted = [arrival.fire.id for arrival in arrivals]
+    digests = {id: digest for id, digest in connection.execute(_KNOWN, {"ids": wanted, "pruned": wanted})}
+    new, reused = [], []
+    for arrival in arrivals:
+        fire = arrival.fire
+        if fire.id not in digests:
+            digests[fire.id] = fire.digest
+            new.append(arrival)
+        elif fire.digest != digests[fire.id] and fire.digest and digests[fire.id]:
+            reused.append(_as_reused_key(arrival))
+    return new + _without_repeats(connection, reused) if reused else new
+
+
+def _as_reused_key(arrival: Arrival) -> Arrival:
+    first = arrival.fire.id
+    fire = arrival.fire.model_copy(update={"id": ids.derived(first, "key_reused", arrival.fire.digest)})
+    detail = f"Its idempotency key was first used with another body, by run {first}."
+    verdict = Verdict("refused", "key_reused", detail, first)
+    return replace(arrival, fire=fire, record=fire.encode(), verdict=verdict, gates=None)
+
+
+def _row(arrival: Arrival) -> Row:
+    fire = arrival.fire
+    return {
+        **_BLANK,
+        "seq": next_seq(),
+        "id": fire.id,
+        "definition_id": fire.definition,
+        "version": fire.definition_version,
+        "trigger": fire.trigger,
+        "started_by": fire.by,
+        "slot": fire.slot,
+        "rerun_of": fire.rerun_of,
+        "digest": fire.digest,
+        "size": fire.body.size if fire.body else 0,
+        "accepted_at": fire.at,
+        "target_id": arrival.plan.target_id if arrival.gates else None,
+    }
+
+
+def _close(row: Row, fire: Fire, verdict: Verdict, now: float) -> None:
+    row.update(verdict._asdict(), detail=verdict.detail and jsontext.printable(verdict.detail), ended_at=now)
+    if refusal := fire.refusal:
+        row.update(count=refusal.count, domain=refusal.domain and jsontext.printable(refusal.domain, 255))
+
+
+def _park(connection: Connection, row: Row, fire: Fire, wake_at: float | None) -> None:
+    row.update(status="queued", queue=queue_of(fire), wake_at=wake_at)
+    if wake_at is not None:
+        outbox.due(connection, row["queue"], wake_at)
+
+
+def queue_of(fire: Fire) -> str:
+    return queues.under_way(fire.definition) if fire.by else queues.new_runs(fire.definition)
+
+
+def _insert(connection: Connection, new: list[Arrival], rows: list[Row]) -> None:
+    records, refs, outcomes = [], [], []
+    for arrival, row in zip(new, rows, strict=True):
+        fire, seq = arrival.fire, row["seq"]
+        records.append({"seq": seq, "record": arrival.record})
+        if fire.blobs or (fire.body and fire.body.blob):
+            names = {*(fire.blobs or ()), fire.body and fire.body.blob}
+            refs += [{"run_seq": seq, "name": name} for name in names if name]
+        if row["ended_at"]:
+            facts = {"status": row["status"], "reason": row["reason"], "domain": row["domain"]}
+            outcomes.append(Outcome(run=fire.id, definition=fire.definition, at=fire.at, **facts))
+    _INSERT_RUNS(connection, rows)
+    _INSERT_FIRES(connection, records)
+    _INSERT_BLOB_REFS(connection, refs)
+    endings.announce(connection, outcomes)

@@ -1,0 +1,1 @@
+"""Incidents, the inbox and alerts on their way out."""
