@@ -49,7 +49,7 @@ class Process:
             self._process = subprocess.Popen(
                 self.command, stdout=log, stderr=log, start_new_session=True, **self._popen
             )
-        # The pipe closes however we die. Linux's parent-death signal would fire when the starting thread ends.
+        # The pipe closes however we die. A parent-death signal would fire when the starting thread ends.
         self._watchdog = subprocess.Popen(
             ["sh", "-c", 'read _; kill -9 "$0"; rm -rf "$1"', str(self.pid), self.folder],
             stdin=subprocess.PIPE,

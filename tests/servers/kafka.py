@@ -32,7 +32,7 @@ class Kafka(Server):
         return all(exchange(port, _METADATA_REQUEST)[8:12] == everyone for port in self.ports)
 
     def tool(self, name, *arguments) -> str:
-        """Run a class such as `org.apache.kafka.tools.consumer.group.ConsumerGroupCommand` on this cluster."""
+        """Run a class such as `org.apache.kafka.tools.consumer.group.ConsumerGroupCommand` against it."""
         command = [name, *arguments]
         if "--bootstrap-server" not in arguments:
             command += ["--bootstrap-server", self.bootstrap]
