@@ -1,0 +1,82 @@
+"""Telling what a body is, from its Content-Type and its first bytes."""
+
+import codecs
+import contextlib
+import re
+from email.message import Message
+from functools import lru_cache
+from typing import Literal
+
+from firelane_contracts import payloads
+from firelane_contracts.events import Body
+from firelane_contracts.payloads import BadPayload
+from firelane_ingest_webhook import answers
+from firelane_ingest_webhook.request import Request
+
+FORM = "application/x-www-form-urlencoded"
+
+_OPENS_JSON = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+[{\[]")
+# Python has codecs that are not character sets, and some of those take quadratic time.
+_CHARSETS = re.compile(r"utf-(16|32).*|iso.*|cp\d+|mac-.*|koi8.*|euc_.*|gb.*|big5.*|shift_jis.*|tis-620")
+
+
+def parse(request: Request) -> None:
+    """Fill in `shape` and `payload`."""
+    try:
+        _parse(request)
+    except BadPayload as error:
+        raise answers.bad_payload(error) from None
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _parse(request: Request) -> None:
+    media, charset = media_type(request), _charset(request)
+    # curl calls any body a form unless told otherwise, and fetch calls any string plain text.
+    unlabelled = media in ("", FORM, "text/plain")
+    if media.endswith(("/json", "+json")) or not request.data:
+        _read_as(request, "json", charset)
+    elif not (unlabelled and _OPENS_JSON.match(request.data)):
+        _read_as(request, "form" if media == FORM else "text", charset)
+    else:
+        try:
+            _read_as(request, "json", charset)
+        except BadPayload:
+            if media != "text/plain":
+                raise
+            _read_as(request, "text", charset)
+
+
+def _read_as(request: Request, format: Literal["json", "form", "text"], charset: str | None) -> None:
+    request.shape = _shape(format, charset)
+    request.payload = payloads.parse(request.data, request.shape)
+
+
+@lru_cache(maxsize=64)
+def _shape(format: Literal["json", "form", "text"], charset: str | None) -> Body:
+    return Body(format=format, charset=charset)
+
+
+def _charset(request: Request) -> str | None:
+    """None is UTF-8. A byte order mark outranks the label, as it does in browsers."""
+    if request.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if request.data.startswith(codecs.BOM_UTF8):
+        return None
+    return _labelled(request.headers.get("content-type", "")[:200])
+
+
+@lru_cache(maxsize=256)
+def _labelled(content_type: str) -> str | None:
+    message = Message()
+    message["content-type"] = content_type
+    label = message.get_content_charset() or "utf-8"
+    with contextlib.suppress(LookupError, ValueError):
+        name = codecs.lookup(label).name
+        if name in ("utf-8", "utf-8-sig", "ascii"):
+            return None
+        if _CHARSETS.fullmatch(name):
+            return name
+    raise BadPayload(f"its charset {label[:40]!r} is unknown")

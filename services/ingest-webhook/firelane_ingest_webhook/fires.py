@@ -1,0 +1,32 @@
+"""A request as a fire on the bus."""
+
+import re
+
+from firelane_contracts import bodies, topics
+from firelane_contracts.events import Refusal
+from firelane_ingest_webhook import scrubbing
+from firelane_ingest_webhook.hooks import Hook
+from firelane_ingest_webhook.request import Request
+from firelane_platform.bus import Message
+from firelane_platform.service import Parts
+
+_TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
+
+
+async def publish(
+    parts: Parts, hook: Hook, request: Request, id: str, digest: str | None, refusal: Refusal | None = None
+) -> None:
+    """Return once the fire is durable. Raises Unavailable."""
+    shape, trace = request.shape, request.headers.get("traceparent")
+    fire = hook.entry.fire(
+        id,
+        request.at,
+        body=await bodies.pack(request.data, parts.blobs, format=shape.format, charset=shape.charset),
+        headers=scrubbing.headers(request, hook.scheme.header),
+        query=scrubbing.query(request),
+        digest=digest,
+        traceparent=trace if trace and _TRACEPARENT.fullmatch(trace) else None,
+        refusal=refusal,
+    )
+    key = hook.entry.order_key(fire, request.data, request.payload)
+    await parts.bus.publish([Message(topics.FIRES, fire.encode(), key)])

@@ -1,0 +1,111 @@
+"""Taking a body from the connection within limits of size, time and memory."""
+
+import asyncio
+import contextlib
+import gzip
+import io
+import zlib
+
+from firelane_ingest_webhook import answers
+from firelane_ingest_webhook.answers import TurnedAway
+from firelane_ingest_webhook.request import Request
+from firelane_platform.service import Receive
+
+PATIENCE_SECONDS = 10.0
+SLOWEST_BYTES_A_SECOND = 64 * 1024
+ROOM_BYTES = 64 * 1024 * 1024
+
+_SMALL_BYTES = 64 * 1024
+_PIECE_BYTES = 256 * 1024
+_LINGER_SECONDS = 2.0
+
+
+class Room:
+    """Bounds the bytes that requests hold together. One that finds no room waits, and so does its sender."""
+
+    def __init__(self) -> None:
+        self._held: dict[Request, int] = {}
+        self._total = 0
+        self._freed = asyncio.Event()
+
+    async def take(self, request: Request, size: int) -> None:
+        held = self._held[request] = self._held.get(request, 0) + size
+        self._total += size
+        # Small bodies have room of their own, so that large uploads cannot shut ordinary traffic out.
+        most = ROOM_BYTES if held > _SMALL_BYTES else 2 * ROOM_BYTES
+        if self._total > most:
+            await self._wait(request, most)
+
+    def leave(self, request: Request) -> None:
+        self._total -= self._held.pop(request, 0)
+        self._freed.set()
+
+    async def _wait(self, request: Request, most: int) -> None:
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                # The oldest always goes on: half-read bodies could otherwise wait for each other.
+                while self._total > most and next(iter(self._held)) is not request:
+                    self._freed.clear()
+                    await self._freed.wait()
+        except TimeoutError:
+            raise answers.unavailable("Too many large bodies are arriving at once.", "overloaded") from None
+
+
+async def read(request: Request, receive: Receive, most: int, room: Room) -> None:
+    """Fill in `wire` and `data`."""
+    if int(request.headers.get("content-length", 0)) > most:
+        raise answers.too_large("The body", most)
+    request.wire = request.data = await _arrived(request, receive, most, room)
+    coding = request.headers.get("content-encoding", "").lower()
+    if coding in ("gzip", "x-gzip"):
+        request.data = await _inflated(request, most, room)
+    elif coding in ("br", "compress", "deflate", "zstd") or "," in coding:
+        raise TurnedAway(415, "bad_payload", "Of the Content-Encodings, only gzip is supported.")
+
+
+async def discard(receive: Receive) -> None:
+    """Closing on unread bytes resets the connection, and a sender still writing would lose our answer."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER_SECONDS):
+            while (await receive()).get("more_body"):
+                pass
+
+
+async def _arrived(request: Request, receive: Receive, most: int, room: Room) -> bytes:
+    loop = asyncio.get_running_loop()
+    body, patience = io.BytesIO(), PATIENCE_SECONDS
+    while not request.complete:
+        asked = loop.time()
+        piece = await _piece(request, receive, asked + patience)
+        # Waiting uses patience up, and bytes earn it back.
+        patience = min(PATIENCE_SECONDS, patience + asked - loop.time() + len(piece) / SLOWEST_BYTES_A_SECOND)
+        if body.tell() + len(piece) > most:
+            raise answers.too_large("The body", most)
+        await room.take(request, body.write(piece))
+    return body.getvalue()
+
+
+async def _piece(request: Request, receive: Receive, deadline: float) -> bytes:
+    try:
+        async with asyncio.timeout_at(deadline):
+            message = await receive()
+    except TimeoutError:
+        raise TurnedAway(408, "bad_payload", "The body stalled, or arrived too slowly.") from None
+    if message["type"] != "http.request":
+        raise answers.bad_payload("the connection closed before its end")
+    request.complete = not message.get("more_body")
+    piece: bytes = message.get("body", b"")
+    return piece
+
+
+async def _inflated(request: Request, most: int, room: Room) -> bytes:
+    body = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(request.wire)) as packed:
+            while piece := await asyncio.to_thread(packed.read, _PIECE_BYTES):
+                if body.tell() + len(piece) > most:
+                    raise answers.too_large("The inflated body", most)
+                await room.take(request, body.write(piece))
+    except (OSError, EOFError, zlib.error):
+        raise answers.bad_payload("its Content-Encoding is gzip, but it is not complete gzip data") from None
+    return body.getvalue()
