@@ -1,0 +1,5 @@
+"""From a mail's bytes to a fire, for SMTP and for mailboxes alike."""
+
+from firelane_ingest_email.reading.mail import Mail, MailReader
+
+__all__ = ["Mail", "MailReader"]
