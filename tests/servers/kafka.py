@@ -53,6 +53,7 @@ class Kafka(Server):
             "node.id": node,
             "controller.quorum.voters": ",".join(voters),
             "controller.listener.names": "CONTROLLER",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
             "listeners": f"PLAINTEXT://{address}:{port},CONTROLLER://127.0.0.1:{controller}",
             "advertised.listeners": f"PLAINTEXT://127.0.0.1:{port}",
             "offsets.topic.replication.factor": min(3, len(self.ports)),

@@ -49,9 +49,17 @@ class Batcher(Generic[Item, Result]):
     async def _flush_one(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         try:
             results = await self._flush([item for item, _ in batch])
+            outcomes = list(zip(batch, results, strict=True))
         except Exception as error:
-            results = [error] * len(batch)
-        for (_, future), result in zip(batch, results, strict=True):
+            outcomes = [(entry, error) for entry in batch]
+        except asyncio.CancelledError:
+            for _, future in batch:
+                future.cancel()
+            # Unless it is the flusher that was cancelled, those still waiting get their turn.
+            if self._flusher is not None and self._flusher.cancelling():
+                raise
+            return
+        for (_, future), result in outcomes:
             if future.cancelled():
                 continue
             if isinstance(result, Exception):

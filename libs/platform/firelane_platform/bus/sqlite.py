@@ -37,7 +37,7 @@ class SqliteBus:
         self._log = SqliteLog(database)
         self._appends: Batcher[Sequence[Message], None] = Batcher(self._append)
         self._offsets: LazyOffsets[tuple[str, str]] = LazyOffsets(
-            partial(database.write, sqlite_tables.store_positions)
+            lambda positions: database.write(sqlite_tables.store_positions, positions)
         )
         self._positions: dict[tuple[str, str], int] = {}
         self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)

@@ -64,13 +64,14 @@ def create(connection: Connection, compacted_by_name: Mapping[str, bool]) -> Non
 def end(connection: Connection, topic: str) -> int | None:
     if not inspect(connection).has_table(_topics.name):
         return None
-    return connection.scalar(select(_topics.c.next_position).where(_topics.c.name == topic))
+    found: int | None = connection.scalar(select(_topics.c.next_position).filter_by(name=topic))
+    return found
 
 
 def start(connection: Connection, topic: str, since: float | None) -> int:
     first = select(_records.c.position).where(_records.c.topic == topic, _records.c.at >= (since or 0))
     found = connection.scalar(first.order_by(_records.c.position).limit(1))
-    return end(connection, topic) or 0 if found is None else int(found)
+    return (end(connection, topic) or 0) if found is None else int(found)
 
 
 def append(connection: Connection, by_topic: Mapping[str, Sequence[Message]]) -> dict[str, list[Record]]:
