@@ -91,7 +91,10 @@ def _keys(model: type[BaseModel], loc: Place) -> list[str]:
 
 
 def _fields(annotation: Any) -> dict[str, Any]:
-    fields = getattr(annotation, "model_fields", {})
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return {}
+    annotation.model_rebuild()  # a deferred model still has its forward references as text
+    fields = annotation.model_fields
     return {field.alias or name: field.annotation for name, field in fields.items()}
 
 

@@ -56,8 +56,9 @@ def read(data: bytes, name: str) -> Source:
 
 
 def _built(data: bytes, lines: dict[Place, int] | None = None) -> Any:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
     from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
+    from ruamel.yaml.error import YAMLError
 
     try:
         return Builder(iter(CParser(data).get_event, None), lines).document()

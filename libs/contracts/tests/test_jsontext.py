@@ -1,0 +1,49 @@
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from firelane_contracts.jsontext import BadJson, dumps, loads, printable
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.text() | st.decimals(-9, 9, places=25),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+        max_leaves=10,
+    )
+)
+def test_any_value_survives_a_round_trip(value):
+    assert loads(dumps(value)) == value
+
+
+def test_awkward_payloads_are_carried_as_written():
+    text = b'[12345678901234567890,1.10,0.0000001,1e3,"\\u0000\\ud800"]'
+    assert dumps(loads(b"\xef\xbb\xbf" + text)) == text
+    assert loads("0.1") == Decimal("0.1")
+    assert len(loads("[" * 200 + "]" * 199 + ",[]]")) == 2
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"NaN", "not valid JSON"),
+        (b"-Infinity", "not valid JSON"),
+        (b"1e999999999", "digits"),
+        (b"9" * 100_000, "digits"),
+        (b"[" * 201 + b"]" * 201, "nested"),
+        (b"[" * 10_000, "nested"),
+        (b'"a\xff"', "byte 2"),
+    ],
+    ids=range(7),
+)
+def test_bad_json_is_refused_with_its_cause(data, cause):
+    with pytest.raises(BadJson, match=cause):
+        loads(data)
+
+
+def test_printable_text_is_escaped_and_cut():
+    assert printable("a\0\ud800") == "a\\u0000\\ud800"
+    assert printable("abcdef", 4) == "abc…"
