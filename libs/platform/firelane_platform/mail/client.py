@@ -35,7 +35,7 @@ class MailOutcomeUnknown(MailFailed):
 
 
 class MailClient:
-    """`token_provider` returns an access token, for XOAUTH2 as the URL's user. `timeout` is for each reply."""
+    """`token_provider` gives an access token for XOAUTH2 as the URL's user. `timeout` is for each reply."""
 
     def __init__(
         self,
@@ -146,15 +146,13 @@ def _options(url: str) -> dict[str, Any]:
     try:
         parts = urlsplit(url.strip())
         port = parts.port or _PORTS[parts.scheme]
-        valid = (
-            parts.scheme in _PORTS and parts.hostname and "@" not in parts.path + parts.query + parts.fragment
-        )
+        valid = parts.scheme in _PORTS and parts.hostname and url.count("@") == parts.netloc.count("@")
     except (ValueError, KeyError):
         valid = False
     if not valid:
         raise ValueError(
-            "FIRELANE_SMTP_URL must be smtp://, smtp+starttls:// or smtps://, then [user:password@]host[:port]"
-            ", with any special character in the user or password percent-encoded"
+            "FIRELANE_SMTP_URL must be smtp://, smtp+starttls:// or smtps://, then "
+            "[user:password@]host[:port], with any special character in the user or password percent-encoded"
         )
     return {
         "hostname": parts.hostname,
