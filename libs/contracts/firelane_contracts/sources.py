@@ -11,6 +11,11 @@ from firelane_contracts import jsontext
 from firelane_contracts.yaml_values import MAX_BYTES, QUOTE_IT, Builder, Place, Refusal, unquoted
 
 _UNQUOTED_TOKEN = re.compile(r"""(?:^|[:,\[-] *)[^"':]*\{\{""")
+_STRAYS = (
+    (re.compile(r"[ -]*(?:[\w-]+:)?\xa0"), "a no-break space stands where a plain space belongs"),
+    (re.compile(r"\s*```"), "remove the Markdown code fence"),
+    (re.compile(r"\s*/[/*]"), "a comment starts with #, not // or /*"),
+)
 
 
 class SourceError(ValueError):
@@ -42,7 +47,10 @@ def read(data: bytes, name: str) -> Source:
     if len(data) > MAX_BYTES:
         raise SourceError(f"{name}:1: the file is larger than {MAX_BYTES >> 20} MB")
     try:
-        return Source(name, data, _built(data))
+        if (value := _built(data)) is not None:
+            return Source(name, data, value)
+        # Read as "no definitions", what a failed export leaves behind would prune them all.
+        line, cause = 1, "the file is empty"
     except Refusal as error:
         line, cause = error.line, str(error)
     except ReaderError as error:
@@ -69,7 +77,12 @@ def _built(data: bytes, lines: dict[Place, int] | None = None) -> Any:
 
 def _explained(error: Any, data: bytes) -> tuple[int, str]:
     index = (error.problem_mark or error.context_mark).line
-    text = b"".join(data.splitlines()[index : index + 1])[:1000].decode(errors="replace")
+    near = [line[:1000].decode(errors="replace") for line in data.splitlines()[max(index - 2, 0) : index + 1]]
+    text = near[-1] if near else ""
+    for number, line in enumerate(near, index + 2 - len(near)):
+        for stray, cause in _STRAYS:
+            if stray.match(line):
+                return number, cause
     if "'\\t'" in str(error.problem):
         return index + 1, "YAML does not allow a tab here; use spaces"
     if _UNQUOTED_TOKEN.search(re.sub(r""""[^"]*"|'[^']*'""", "", text)):

@@ -64,7 +64,7 @@ class Builder:
                 if value is not None and data is not None:
                     raise Refusal(event, "a second YAML document starts here; a file holds one")
                 data = data if value is None else value
-        return {} if data is None else data
+        return data
 
     def _node(self, event: Any, place: Place) -> Any:
         kind = type(event).__name__

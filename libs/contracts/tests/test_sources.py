@@ -35,8 +35,10 @@ def test_merge_keys_and_tab_indented_json():
         ("a: &a [*a]", "f:1: .*no anchor"),
         ("[" * 10_000, "f:1: .*nested"),
         (BOMB, "aliases expand"),
+        ("# nothing", "f:1: the file is empty"),
+        ("a:\xa01\nb: 2", "f:1: a no-break space"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_errors_give_file_line_and_cause(text, message):
     with pytest.raises(SourceError, match=message):
