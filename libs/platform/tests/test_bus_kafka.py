@@ -193,6 +193,7 @@ async def test_the_bus_outlasts_a_broker_that_is_down_at_the_start_and_killed_la
                     await until(lambda body=body: body in values(got))
                     kafka.kill()
         assert b"refused" not in values(followed)
+        await until(lambda: asyncio.all_tasks() == {asyncio.current_task()}, seconds=30)
 
 
 async def test_three_brokers_lose_nothing_with_one_of_them():

@@ -1,13 +1,12 @@
 """aiokafka's clients: their settings, connecting when first used, and replacing one that failed."""
 
 import asyncio
-import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
-from aiokafka import ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
 from aiokafka.errors import KafkaError
 
 from firelane_platform.bus import Record
@@ -15,7 +14,7 @@ from firelane_platform.bus.limits import ANSWER_SECONDS, BATCH_BYTES, BATCH_RECO
 from firelane_platform.outage import Unavailable
 from firelane_platform.settings import Settings
 
-log = logging.getLogger(__name__)
+_STOPPING: set[asyncio.Future[Any]] = set()
 
 FETCHING = {
     "auto_offset_reset": "earliest",
@@ -78,10 +77,20 @@ def as_outage() -> Iterator[None]:
 
 
 async def finish(stopping: Awaitable[object]) -> None:
-    """Stopping a client waits for a broker that may be away, and can raise its own tasks' cancellation."""
-    (outcome,) = await asyncio.gather(asyncio.wait_for(stopping, 3), return_exceptions=True)
-    if isinstance(outcome, BaseException):
-        log.debug("A Kafka client did not stop cleanly: %r", outcome)
+    """Wait a little for a client to stop. It is not cut short, which would leave its heartbeat running."""
+    outcome = asyncio.gather(stopping, return_exceptions=True)
+    _STOPPING.add(outcome)
+    outcome.add_done_callback(_STOPPING.discard)
+    await asyncio.wait([outcome], timeout=3)
+
+
+class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    async def stop(self) -> None:
+        """During an outage aiokafka trips over its own cancelled fetch, and leaves its connections open."""
+        try:
+            await super().stop()
+        finally:
+            await self._client.close()
 
 
 class Link:

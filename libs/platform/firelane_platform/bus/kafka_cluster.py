@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
 
-from firelane_platform.bus.kafka_clients import FETCHING, Link, as_outage, finish, to_records
+from firelane_platform.bus.kafka_clients import FETCHING, Consumer, Link, as_outage, finish, to_records
 from firelane_platform.bus.limits import DEAD_LETTER_BYTES
 from firelane_platform.bus.reading import Positions, Tail
 from firelane_platform.outage import Unavailable
@@ -58,7 +58,7 @@ class Cluster:
         self._options = options
         self._admin = Link(lambda: _Admin(**options))
         # It never fetches, so its questions do not queue behind a long poll.
-        self._asker = Link(lambda: AIOKafkaConsumer(**options, **FETCHING))
+        self._asker = Link(lambda: Consumer(**options, **FETCHING))
         self._topics: dict[str, list[dict[str, Any]]] = {}
 
     async def describe(self) -> list[str]:
@@ -109,7 +109,7 @@ class Cluster:
 
     async def tail(self, topic: str, positions: Positions, short_name: str) -> Tail:
         partitions = [TopicPartition(topic, number) for number in positions]
-        consumer = AIOKafkaConsumer(**self._options, **FETCHING)
+        consumer = Consumer(**self._options, **FETCHING)
         try:
             with as_outage():
                 await consumer.start()

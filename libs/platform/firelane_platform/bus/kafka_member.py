@@ -6,14 +6,14 @@ import logging
 from functools import partial
 from typing import Any, NoReturn
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.errors import ConsumerStoppedError
 from faststream import AckPolicy, StreamMessage
 from faststream.exceptions import StopConsume
 from faststream.kafka import KafkaBroker
 
 from firelane_platform.bus.delivery import Delivery
-from firelane_platform.bus.kafka_clients import FETCHING, as_outage, finish, to_records
+from firelane_platform.bus.kafka_clients import FETCHING, Consumer, as_outage, finish, to_records
 from firelane_platform.bus.limits import ANSWER_SECONDS
 from firelane_platform.bus.offsets import LazyOffsets
 from firelane_platform.outage import Unavailable
@@ -34,7 +34,7 @@ _POLL_MS = 50 * 365 * 86_400_000
 _HANDOVER_SECONDS = 3
 
 
-class _Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+class _Consumer(Consumer):
     async def getmany(self, **limits: Any) -> Any:
         """FastStream would poll again, and aiokafka would then skip what it had unpacked before the error."""
         try:
