@@ -104,6 +104,10 @@ class Fire(Event):
     traceparent: str | None = None
     refusal: Refusal | None = None
 
+    @property
+    def size(self) -> int:
+        return self.body.size if self.body else 0
+
 
 class RunsDue(Event):
     """Runs of this definition were made ready in the database. Only hastens what a runner would find."""

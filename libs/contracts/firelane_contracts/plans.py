@@ -3,10 +3,14 @@
 from functools import cached_property
 from typing import Any, Self
 
-from firelane_contracts import jsontext
+from firelane_contracts import jsontext, tokens
 from firelane_contracts.definitions.automation import Automation
+from firelane_contracts.definitions.steps import ForEach, Step, walk
+from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.definitions.workflow import Workflow
 from firelane_contracts.model import Model
+
+MAPPED_ITEMS = "{{trigger.items}}"
 
 
 class Plan(Model):
@@ -30,6 +34,31 @@ class Plan(Model):
     @cached_property
     def inputs(self) -> dict[str, Any]:
         return self.target.with_defaults(self.automation.inputs if self.automation else {})
+
+    @cached_property
+    def secrets(self) -> frozenset[str]:
+        """The names of the secrets that its steps use."""
+        steps = self.target.steps
+        paths = tokens.paths([step.written() for step in steps])
+        signing = {step.http.sign for _, step in walk(steps) if step.http and step.http.sign}
+        return frozenset({".".join(path[1:]) for path in paths if path[0] == "secrets"} | signing)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What a run does. A webhook that maps its payload to items does the steps once for each."""
+        webhook = self.automation and self.automation.trigger.webhook
+        if webhook and webhook.items:
+            return [Step(for_each=ForEach(items=MAPPED_ITEMS, steps=self.target.steps))]
+        return self.target.steps
+
+    @cached_property
+    def reads_payload_at_admission(self) -> bool:
+        own = self.automation and self.automation.given(("when", "debounce", "throttle"))
+        return bool(own or self.target.concurrency.key)
+
+    @property
+    def trigger(self) -> Trigger | None:
+        return self.automation and self.automation.trigger
 
     @property
     def automation_name(self) -> str | None:

@@ -8,7 +8,7 @@ StepStatus = Literal["running", "waiting", "succeeded", "failed", "skipped", "ca
 class StepRecord(TypedDict):
     """Stored as JSON under its path: `2` is the third step, `2.7.0` the first step of its eighth item.
 
-    When the trigger maps a payload to items, every path starts with the item's number.
+    When the trigger maps a payload to items, all the steps are inside a `for_each` at `0`.
     """
 
     id: str | None
@@ -25,6 +25,10 @@ class StepRecord(TypedDict):
     """When a waiting step goes on."""
     stops: NotRequired[bool]
     """The steps after this one are left out."""
+    effect: NotRequired[bool]
+    """It, or a step inside it, changed something outside the run."""
+    heard: NotRequired[list[str]]
+    """The events that it, or a step inside it, waited for and got."""
 
 
 def order(path: str) -> tuple[int, ...]:

@@ -57,7 +57,7 @@ class FireRoots:
     def __call__(self, path: Path) -> Any:
         root, rest = path[0], path[1:]
         if root not in ROOTS_BY_TRIGGER[self.fire.trigger]:
-            return dig(self._common(root), rest)
+            return dig(self._common(root, rest), rest)
         if root == "request":
             return self._request(rest)
         if root == "schedule":
@@ -76,11 +76,13 @@ class FireRoots:
         payload = None if self.payload is MISSING else self.payload
         return dig({"json": payload, "headers": headers, "query": query}, path)
 
-    def _common(self, root: str) -> Any:
+    def _common(self, root: str, rest: Path) -> Any:
         fire = self.fire
         match root:
             case "inputs":
                 return self.inputs
+            case "trigger" if rest[:1] == ("items",):
+                return {"items": self._items}
             case "trigger":
                 return {**(fire.origin or {}), "kind": fire.trigger, "at": rfc3339(fire.at), "by": fire.by}
             case "now":
@@ -88,6 +90,16 @@ class FireRoots:
             case "today":
                 return self._today()
         return MISSING
+
+    @cached_property
+    def _items(self) -> Any:
+        webhook = self._trigger and self._trigger.webhook
+        if not (webhook and webhook.items):
+            return MISSING
+        try:
+            return [] if self.payload is MISSING else webhook.items.of(self.payload)
+        except ValueError as error:
+            raise payloads.BadPayload(str(error)) from None
 
     def _today(self) -> str:
         """For a schedule this is the slot's date in its zone, so that a late run or a backfill is right."""

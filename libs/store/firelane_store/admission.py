@@ -108,7 +108,7 @@ def _row(arrival: Arrival) -> Row:
         "slot": fire.slot,
         "rerun_of": fire.rerun_of,
         "digest": fire.digest,
-        "size": fire.body.size if fire.body else 0,
+        "size": fire.size,
         "accepted_at": fire.at,
         "target_id": arrival.plan.target_id if arrival.gates else None,
     }

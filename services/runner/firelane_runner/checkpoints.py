@@ -1,0 +1,133 @@
+"""Saving the progress of many runs in one transaction, each only if this runner still holds it."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, literal_column, null, select
+
+from firelane_contracts import jsontext, topics
+from firelane_contracts.admission import Verdict
+from firelane_contracts.statuses import LiveStatus
+from firelane_platform.batching import Batcher
+from firelane_platform.database.sql import among, overwrite, update_by
+from firelane_platform.outage import persist
+from firelane_runner import hearing
+from firelane_runner.run import Run
+from firelane_store import endings, lanes, outbox, queues
+from firelane_store.endings import Ending
+from firelane_store.outbox import Store
+from firelane_store.schema.runs import runs, steps
+
+_ZERO: Any = literal_column("0")
+_HELD = (
+    select(runs.c.seq, runs.c.epoch, runs.c.stopping, runs.c.reason, runs.c.detail, runs.c.blocked_by)
+    .where(among(runs.c.seq, "seqs"), runs.c.owner.is_not(None))
+    .order_by(runs.c.seq)
+    .with_for_update()
+)
+_SAVE_STEPS = overwrite(steps)
+_PROGRESS = update_by(runs.c.seq, "spent", recoveries=_ZERO)
+_PARK = update_by(
+    runs.c.seq, "status", "queue", "wake_at", "wait_key", "spent", owner=null(), recoveries=_ZERO
+)
+
+
+class Lost(Exception):
+    """The run is no longer this runner's. Drop it: whoever holds it now carries on."""
+
+
+class Parking(NamedTuple):
+    status: LiveStatus
+    until: float
+    wait_key: str | None = None
+    seen: int = 0
+
+
+@dataclass(slots=True)
+class _Checkpoint:
+    run: Run
+    steps: list[dict[str, Any]]
+    then: Parking | Ending | None
+
+
+class Checkpoints:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._batcher: Batcher[_Checkpoint, Verdict | None] = Batcher(self._flush, most=500)
+
+    async def save(self, run: Run, then: Parking | Ending | None = None) -> None:
+        """Commit what is unsaved, waiting out any outage, and park or end the run. Raises Lost.
+
+        Sets `run.stop` if somebody has asked it to end; it is then not parked.
+        """
+        rows = [
+            {"run_seq": run.seq, "path": path, "record": jsontext.dumps(record)}
+            for path, record in run.unsaved.items()
+        ]
+        asked_at = time.monotonic()
+        run.stop = await self._batcher.submit(_Checkpoint(run, rows, then))
+        run.confirmed_at, run.recoveries = asked_at, 0
+        run.unsaved.clear()
+        run.events.clear()
+
+    async def _flush(self, batch: list[_Checkpoint]) -> list[Verdict | Exception | None]:
+        try:
+            return await persist(lambda: self._store.write(_commit, batch))
+        except Exception as error:
+            if len(batch) == 1:
+                return [error]
+            return [result for checkpoint in batch for result in await self._flush([checkpoint])]
+
+
+def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | Exception | None]:
+    now = time.time()
+    ending = [one.run for one in batch if one.run.gated and isinstance(one.then, Ending)]
+    lanes.lock(connection, [(run.plan.id, run.plan.target_id) for run in ending])
+    parkings = [one.then for one in batch if isinstance(one.then, Parking)]
+    hearing.lock_keys(connection, [parking.wait_key for parking in parkings if parking.wait_key])
+    held = {row[0]: row for row in connection.execute(_HELD, {"seqs": [one.run.seq for one in batch]})}
+    results: list[Verdict | Exception | None] = []
+    saved, progressed, parked, ended = [], [], [], []
+    for one in batch:
+        run, row = one.run, held.get(one.run.seq)
+        if row is None or row[1] != run.epoch:
+            results.append(Lost())
+            continue
+        stop = Verdict("cancelled", *row[3:]) if row[2] else None
+        results.append(stop)
+        saved += one.steps
+        for event in run.events:
+            outbox.send(connection, topics.EVENTS, event)
+        if isinstance(one.then, Ending):
+            one.then.verdict = stop or one.then.verdict
+            ended.append(one.then)
+        elif one.then and not stop:
+            parked.append((run, one.then))
+        elif run.recoveries or run.plan.target.timeout:
+            progressed.append({"key": run.seq, "spent": run.time_spent()})
+    _SAVE_STEPS(connection, saved)
+    _PROGRESS(connection, progressed)
+    _park(connection, parked, now)
+    endings.end(connection, ended, now)
+    return results
+
+
+def _park(connection: Connection, parked: list[tuple[Run, Parking]], now: float) -> None:
+    keys = {parking.wait_key for _, parking in parked if parking.wait_key}
+    heard = hearing.times(connection, keys, min(run.fire.at for run, _ in parked)) if keys else {}
+    rows = []
+    for run, parking in parked:
+        news = sum(at > run.fire.at for at in heard.get(parking.wait_key or "", ())) > parking.seen
+        queue, wake_at = queues.under_way(run.plan.id), now if news else parking.until
+        rows.append(
+            {
+                "key": run.seq,
+                **parking._asdict(),
+                "queue": queue,
+                "wake_at": wake_at,
+                "spent": run.time_spent(),
+            }
+        )
+        outbox.due(connection, queue, wake_at)
+    _PARK(connection, rows)

@@ -1,0 +1,87 @@
+"""A run while this runner holds it."""
+
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from firelane_contracts.admission import Verdict
+from firelane_contracts.catalog import Catalog
+from firelane_contracts.events import Fire, Raised
+from firelane_contracts.plans import Plan
+from firelane_contracts.progress import StepRecord
+from firelane_contracts.roots import FireRoots
+from firelane_platform.egress.http import HttpClient
+from firelane_platform.mail import MailClient
+from firelane_platform.service import Parts
+from firelane_runner import secrecy
+from firelane_store.outbox import Store
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What steps work with."""
+
+    parts: Parts
+    catalog: Catalog
+    store: Store
+    http: HttpClient
+
+    @cached_property
+    def mail(self) -> MailClient:
+        settings = self.parts.settings
+        return MailClient(
+            settings.smtp_url.get_secret_value() if settings.smtp_url else None, settings.mail_from
+        )
+
+    def secret(self, name: str, project: str) -> str | None:
+        entry = self.catalog.secret(name, project)
+        return self.parts.vault.open(entry.value) if entry else None
+
+
+@dataclass(slots=True)
+class Run:
+    seq: int
+    fire: Fire
+    plan: Plan
+    gated: bool
+    confirmed_at: float
+    """When, on the monotonic clock, the database last showed that it is ours."""
+    epoch: int = 0
+    recoveries: int = 0
+    spent: float = 0.0
+    stop: Verdict | None = None
+    """Somebody asked for it to end."""
+    roots: FireRoots | None = None
+    """Set once the payload is loaded."""
+    records: dict[str, StepRecord] = field(default_factory=dict)
+    """By path: the top-level steps, and those of the items in hand."""
+    unsaved: dict[str, StepRecord] = field(default_factory=dict)
+    events: list[Raised] = field(default_factory=list)
+    """Published with the next checkpoint."""
+    outputs: dict[str, Any] = field(default_factory=dict)
+    """By step id."""
+    items: list[Any] = field(default_factory=list)
+    """The item of each loop that it is in, the innermost last."""
+    secrets: dict[str, str] = field(default_factory=dict)
+    taken_at: float = field(default_factory=time.monotonic)
+
+    def time_spent(self) -> float:
+        return self.spent + time.monotonic() - self.taken_at
+
+    def time_left(self) -> float:
+        timeout = self.plan.target.timeout
+        return timeout.seconds - self.time_spent() if timeout else float("inf")
+
+    def masked(self, value: T) -> T:
+        """`value` without the secrets that this run can use."""
+        return (
+            cast(T, secrecy.masked(value, secrecy.spellings(self.secrets.values())))
+            if self.secrets
+            else value
+        )
+
+    def note(self, path: str, record: StepRecord) -> None:
+        self.records[path] = self.unsaved[path] = record

@@ -1,0 +1,91 @@
+"""What a step is given, and the ways it can end besides returning its output."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from firelane_contracts import ids
+from firelane_contracts.definitions.steps import Step
+from firelane_contracts.progress import StepRecord
+from firelane_contracts.tokens import MISSING, Scope, dig
+from firelane_runner.run import Run, Tools
+from firelane_runner.secrecy import MASK
+
+Retryable = Literal["never", "not_processed", "any_failure"]
+
+
+class StepFailed(Exception):
+    """`retryable` is the mildest `retry.on` under which the step is tried again."""
+
+    def __init__(self, message: str, retryable: Retryable = "never", retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class Suspend(Exception):
+    """The run leaves this runner until `until`, or until an event with `wait_key` is heard."""
+
+    def __init__(self, until: float, wait_key: str | None = None, seen: int = 0) -> None:
+        self.until = until
+        self.wait_key = wait_key
+        self.seen = seen
+        """How many events with that key the step has already turned down."""
+
+
+@dataclass(slots=True)
+class Call:
+    """One try of one step."""
+
+    tools: Tools
+    run: Run
+    step: Step
+    path: str
+    record: StepRecord
+    """Kept across tries and waits. A step may add to it."""
+    hides_secrets: bool = False
+    """The step writes to history or a topic, so a secret's token gives a mask."""
+    secrets_read: int = 0
+    _scope: Scope | None = None
+
+    @property
+    def scope(self) -> Scope:
+        if self._scope is None:
+            self._scope = Scope(self._find)
+        return self._scope
+
+    @property
+    def key(self) -> str:
+        """The same for every try of this step and item, across restarts."""
+        return ids.derived(self.run.fire.id, "step", self.path)
+
+    def timeout(self, default: float) -> float:
+        return min(self.step.timeout.seconds if self.step.timeout else default, self.run.time_left())
+
+    def log(self, line: str) -> None:
+        self.record.setdefault("log", []).append(line)
+
+    def close(self) -> None:
+        """Move the notes on missing values into the log."""
+        if self._scope is not None:
+            for note in self._scope.notes:
+                if note not in self.record.get("log", ()):
+                    self.log(note)
+            # The scope refers back to this call, and a cycle would keep the payload until a collection.
+            self._scope = None
+
+    def _find(self, path: tuple[str, ...]) -> Any:
+        run = self.run
+        match path[0]:
+            case "steps":
+                return dig(run.outputs, path[1:])
+            case "secrets":
+                self.secrets_read += 1
+                secret = run.secrets.get(".".join(path[1:]), MISSING)
+                return MASK if self.hides_secrets and secret is not MISSING else secret
+            case "item":
+                return dig(run.items[-1], path[1:]) if run.items else MISSING
+            case "run":
+                names = {"automation": run.plan.automation_name, "workflow": run.plan.workflow_name}
+                return dig({"id": run.fire.id, "project": run.plan.project, **names}, path[1:])
+        assert run.roots is not None
+        return run.roots(path)
