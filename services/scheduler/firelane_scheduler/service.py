@@ -1,0 +1,32 @@
+"""The scheduler's parts, wired together."""
+
+import asyncio
+from collections.abc import Mapping
+
+from firelane_contracts import topics
+from firelane_contracts.catalog import Catalog
+from firelane_platform.service import Asgi, Parts, until
+from firelane_scheduler.clock import Clock
+from firelane_scheduler.events import EventFires
+from firelane_store.outbox import Store
+
+GROUP = "scheduler"
+
+
+class Scheduler:
+    routes: Mapping[str, Asgi] = {}
+
+    def __init__(self, parts: Parts, catalog: Catalog, store: Store) -> None:
+        self._parts = parts
+        self._clock = Clock(catalog, store)
+        self._events = EventFires(parts, catalog)
+
+    async def check(self) -> None:
+        """It needs nothing beyond what its process checks: the database, the bus and the definitions."""
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        await until(stopping, self._clock.run(), self._follow_events())
+
+    async def _follow_events(self) -> None:
+        await self._parts.definitions.caught_up.wait()
+        await self._parts.bus.consume(topics.EVENTS, GROUP, self._events.handle)
