@@ -1,0 +1,3 @@
+from firelane_cli.main import main
+
+main(prog_name="firelane")

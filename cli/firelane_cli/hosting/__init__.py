@@ -1,0 +1,1 @@
+"""Running services: the one place that chooses the parts and wires them together."""
