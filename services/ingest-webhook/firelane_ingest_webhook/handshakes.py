@@ -1,13 +1,22 @@
-"""Requests in which a sender tests the URL. They start no run."""
+"""Answers that particular senders insist on. A request that only tests the URL starts no run."""
 
+import base64
+import hmac
 import json
 from collections.abc import Sequence
 
-from firelane_ingest_webhook import signatures
+from firelane_ingest_webhook import content, signatures
 from firelane_ingest_webhook.answers import Answer, TurnedAway
 from firelane_ingest_webhook.request import Request
 
 _PLAIN = b"text/plain; charset=utf-8"
+
+
+def standard(challenge: str, secret: str) -> Answer:
+    """The key is derived for this alone, so the answer is no use for forging a delivery."""
+    key = hmac.digest(signatures.decoded_key(secret), b"wev-v1", "sha256")
+    response = b"v1," + base64.b64encode(hmac.digest(key, challenge.encode(), "sha256"))
+    return Answer(200, b"", [(b"webhook-challenge-response", response)], _PLAIN)
 
 
 def slack(request: Request) -> Answer | None:
@@ -29,3 +38,13 @@ def meta(request: Request, verify_tokens: Sequence[str] | None) -> Answer:
     ):
         raise TurnedAway(403, "bad_signature", "The hub.verify_token is wrong.")
     return Answer(200, query["hub.challenge"].encode(), [(b"x-content-type-options", b"nosniff")], _PLAIN)
+
+
+def receipt(request: Request, signature: str, accepted: Answer) -> Answer:
+    """Twilio and Slack's forms read the answer as an instruction, so theirs says to do nothing."""
+    agent = request.headers.get("user-agent", "")
+    if signature == "twilio" and agent.startswith("TwilioProxy"):
+        return accepted._replace(body=b"<Response/>", content_type=b"text/xml")
+    if signature == "slack" and agent.startswith("Slackbot") and content.media_type(request) == content.FORM:
+        return accepted._replace(body=b"", content_type=_PLAIN)
+    return accepted

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import math
 
 from firelane_contracts import ids
 from firelane_contracts.catalog import Catalog
@@ -10,12 +9,10 @@ from firelane_contracts.definitions.webhook import Webhook
 from firelane_contracts.entries import AutomationEntry
 from firelane_ingest_webhook import answers, schemes
 from firelane_ingest_webhook.answers import TurnedAway
-from firelane_platform.batching import Batcher
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Parts
 from firelane_platform.vault import WrongKey
 
-_LOOKUP_SECONDS = 2.5
 _GLANCE_SECONDS = 0.25
 
 
@@ -34,32 +31,29 @@ class Hooks:
         self._parts = parts
         self._catalog = catalog
         self._by_token: dict[str, Hook] = {}
-        # However many strangers knock, one question to the bus is open at a time.
-        self._catching_up: Batcher[None, bool] = Batcher(self._catch_up)
         catalog.watch(lambda _: self._by_token.clear())
 
     async def at(self, token: str) -> Hook:
-        """Raises TurnedAway."""
+        """Raises TurnedAway, or Unavailable if the URL might be too new to be known here."""
         if not self._parts.definitions.caught_up.is_set():
             raise answers.unavailable("Firelane is starting.")
         if hook := self._known(token):
             return hook
-        if not await self._caught_up_within(_LOOKUP_SECONDS):
-            raise answers.unavailable("Firelane cannot look this URL up now.")
+        await self._parts.definitions.catch_up()
         if hook := self._known(token):
             return hook
         raise TurnedAway(404, "not_found", "No active webhook has this URL.")
 
     async def refresh(self) -> None:
         """Take in a change that may be on its way, if that is quick."""
-        await self._caught_up_within(_GLANCE_SECONDS)
+        with contextlib.suppress(TimeoutError, Unavailable):
+            async with asyncio.timeout(_GLANCE_SECONDS):
+                await self._parts.definitions.catch_up()
 
     def secrets(self, hook: Hook, now: float) -> list[str]:
-        """Those that a signature may be made with."""
+        """Those that a signature may be made with, newest first."""
         if hook.webhook.secret:
             return self.named(hook, hook.webhook.secret, now)
-        if not hook.webhook.mints_secret:
-            return []
         endpoint = hook.entry.endpoint
         if not (endpoint and endpoint.secret):
             raise _no_secret("This webhook has no secret yet: regenerate it.")
@@ -72,7 +66,7 @@ class Hooks:
         return self._opened(stored.value, stored.old_value, stored.old_value_until, now)
 
     def _opened(self, current: str, old: str | None, until: float | None, now: float) -> list[str]:
-        sealed = [current, old] if old and now < (until or -math.inf) else [current]
+        sealed = [current, old] if old and until and now < until else [current]
         try:
             # A secret read from a file often ends in a line break, which its issuer does not sign with.
             secrets = [secret for value in sealed if (secret := self._parts.vault.open(value).strip())]
@@ -89,19 +83,6 @@ class Hooks:
                 return None
             self._by_token[token] = Hook(entry, entry.trigger.webhook)
         return self._by_token[token]
-
-    async def _caught_up_within(self, seconds: float) -> bool:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                return await asyncio.shield(self._catching_up.submit(None))
-        return False
-
-    async def _catch_up(self, askers: list[None]) -> list[bool]:
-        try:
-            await self._parts.definitions.catch_up()
-        except Unavailable:
-            return [False] * len(askers)
-        return [True] * len(askers)
 
 
 def _no_secret(detail: str) -> TurnedAway:

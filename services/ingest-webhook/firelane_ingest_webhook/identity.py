@@ -17,21 +17,22 @@ class Identity(NamedTuple):
 
 
 async def of(request: Request, hook: Hook) -> Identity | None:
-    if key := _delivery_id(request, hook):
+    if key := _delivery_id(request):
         return Identity(ids.derived(hook.entry.id, "key", key), None)
     if key := request.headers.get("idempotency-key") or request.headers.get("x-idempotency-key"):
-        return Identity(ids.derived(hook.entry.id, "key", key), await digest(request))
+        return Identity(ids.derived(hook.entry.id, "key", key), await _digest(request))
     if event := _cloud_event(request):
         return Identity(ids.derived(hook.entry.id, "key", event), None)
     return None
 
 
-async def digest(request: Request) -> str:
+async def _digest(request: Request) -> str:
     return (await request.compute(hashlib.sha256, request.data)).hexdigest()[:32]
 
 
-def _delivery_id(request: Request, hook: Hook) -> str | None:
-    scheme = hook.scheme.spoken_in(request.headers)
+def _delivery_id(request: Request) -> str | None:
+    if (scheme := request.signed_by) is None:
+        return None
     if scheme.id_field:
         return _field(request, scheme.id_field)
     return request.headers.get(scheme.id_header) if scheme.id_header else None

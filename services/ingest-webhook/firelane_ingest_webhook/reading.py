@@ -26,6 +26,7 @@ class Room:
     def __init__(self) -> None:
         self._held: dict[Request, int] = {}
         self._total = 0
+        self._overdrawn: Request | None = None
         self._freed = asyncio.Event()
 
     async def take(self, request: Request, size: int) -> None:
@@ -38,13 +39,18 @@ class Room:
 
     def leave(self, request: Request) -> None:
         self._total -= self._held.pop(request, 0)
+        if self._overdrawn is request:
+            self._overdrawn = None
         self._freed.set()
 
     async def _wait(self, request: Request, most: int) -> None:
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
-                # The oldest always goes on: half-read bodies could otherwise wait for each other.
-                while self._total > most and next(iter(self._held)) is not request:
+                while self._total > most:
+                    # One may go on to its end: half-read bodies could otherwise wait for each other.
+                    self._overdrawn = self._overdrawn or request
+                    if self._overdrawn is request:
+                        return
                     self._freed.clear()
                     await self._freed.wait()
         except TimeoutError:

@@ -24,7 +24,7 @@ class Refusals:
         """The sender's answer is the same whether or not the entry could be stored."""
         refusal = Refusal(reason=turned.reason, detail=jsontext.printable(str(turned)))
         with contextlib.suppress(Unavailable):
-            if request.signed and await self._has_room(hook):
+            if _is_worth_keeping(request, turned) and await self._has_room(hook):
                 await self._keep(hook, request, refusal)
             else:
                 await self._fold(hook, request.at, refusal)
@@ -50,3 +50,8 @@ class Refusals:
         except Unavailable:
             self._last_folded.pop(kind, None)
             raise
+
+
+def _is_worth_keeping(request: Request, turned: TurnedAway) -> bool:
+    # A stale delivery has a good signature, but anybody who saw it could be the one sending it.
+    return turned.status == 409 or (request.signed_by is not None and turned.reason != "bad_signature")

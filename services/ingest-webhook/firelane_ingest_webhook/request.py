@@ -9,6 +9,7 @@ from firelane_contracts import payloads
 from firelane_contracts.events import INLINE_BYTES, Body
 from firelane_contracts.tokens import MISSING
 from firelane_ingest_webhook.answers import TurnedAway
+from firelane_ingest_webhook.schemes import Scheme
 from firelane_platform.service import Scope
 
 PREFIX = "/hooks/"
@@ -36,8 +37,8 @@ class Request:
         self.shape = _TEXT
         """Its format and charset."""
         self.payload: Any = MISSING
-        self.signed = False
-        """Whether its sender proved that it knows the secret."""
+        self.signed_by: Scheme | None = None
+        """The scheme by which its sender proved that it knows the secret."""
 
     @property
     def query(self) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """How each kind of sender signs a delivery and names it."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -26,12 +25,7 @@ class Scheme:
     id_header: str | None = None
     id_field: str | None = None
     alias: "Scheme | None" = None
-    """Used instead when its header is present and this one's is not."""
-
-    def spoken_in(self, headers: Mapping[str, str]) -> "Scheme":
-        if self.alias and self.header not in headers and self.alias.header in headers:
-            return self.alias
-        return self
+    """Another way in which the same sender signs."""
 
 
 def _after(label: str) -> re.Pattern[str]:
@@ -48,6 +42,10 @@ def _standard(brand: str) -> Scheme:
         timestamp_header=f"{brand}-timestamp",
         id_header=f"{brand}-id",
     )
+
+
+def _shopify(brand: str) -> Scheme:
+    return Scheme(f"{brand}-hmac-sha256", encoding="base64", id_header=f"{brand}-webhook-id")
 
 
 _HUB = Scheme("x-hub-signature-256", signatures=_after("sha256="))
@@ -74,11 +72,10 @@ _NAMED: dict[Signature, Scheme] = {
         timestamp_header="x-slack-request-timestamp",
         id_field="event_id",
     ),
-    "shopify": Scheme("x-shopify-hmac-sha256", encoding="base64", id_header="x-shopify-webhook-id"),
+    "shopify": replace(_shopify("x-shopify"), alias=_shopify("shopify")),
     "twilio": Scheme(
         "x-twilio-signature",
         "twilio",
-        algorithm="sha1",
         encoding="base64",
         id_header="i-twilio-idempotency-token",
     ),

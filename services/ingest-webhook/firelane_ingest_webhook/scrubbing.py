@@ -11,7 +11,6 @@ _CREDENTIAL = re.compile(
     r"|(api|access|private|subscription|functions?|license|app|client|webhook|security).?key"
     r"|(^|[^a-z])(sig|pwd|pass|session(.?id)?)($|[^a-z])|^(x.)?key$"
 )
-# A proxy repeats the URL in headers such as X-Original-URI, query and all.
 _HIDDEN = "[hidden]"
 
 
@@ -26,6 +25,7 @@ def query(request: Request) -> dict[str, str] | None:
 
 
 def _without_credentials(values: Mapping[str, str], token: str) -> dict[str, str]:
+    # A proxy repeats the URL in headers such as X-Original-URI, query and all.
     return {
         name: _HIDDEN if token in value else value
         for name, value in values.items()

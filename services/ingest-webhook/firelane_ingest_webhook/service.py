@@ -70,42 +70,47 @@ class WebhookIngest:
             await reading.read(request, receive, hook.most_bytes, self._room)
             # While a body was arriving, the webhook may have been paused, changed or switched off.
             hook = await self._hooks.at(request.token)
-            return await self._deliver(hook, request)
+            return self._handshake(hook, request) or await self._deliver(hook, request)
         except TurnedAway as turned:
             if turned.reason not in ("not_found", "unavailable"):
                 await self._refusals.record(hook, request, turned)
             raise
 
-    async def _deliver(self, hook: Hook, request: Request) -> Answer:
+    def _handshake(self, hook: Hook, request: Request) -> Answer | None:
+        """Those that need no signature."""
         if request.method == "GET":
             name = hook.webhook.verify_token
             return handshakes.meta(request, self._hooks.named(hook, name, request.at) if name else None)
+        if hook.webhook.signature == "standard" and (challenge := request.headers.get("webhook-challenge")):
+            return handshakes.standard(challenge, self._hooks.secrets(hook, request.at)[0])
+        return None
+
+    async def _deliver(self, hook: Hook, request: Request) -> Answer:
         hook = await self._verified(hook, request)
         await request.compute(content.parse, request)
         if field := hook.scheme.timestamp_field:
-            # A stale delivery is one that anybody who saw it could be sending.
-            request.signed = False
             signatures.check_age(str(dig(request.payload, [field])), request.at, hook.scheme.tolerance)
-            request.signed = True
         if hook.webhook.signature == "slack" and (answer := handshakes.slack(request)):
             return answer
-        return await self._intake.accept(hook, request)
+        return handshakes.receipt(request, hook.webhook.signature, await self._intake.accept(hook, request))
 
     async def _verified(self, hook: Hook, request: Request) -> Hook:
         try:
             await self._verify(hook, request)
         except TurnedAway:
             await self._hooks.refresh()
-            if hook is (hook := await self._hooks.at(request.token)):
+            if (latest := await self._hooks.at(request.token)) is hook:
                 raise
+            hook = latest
             await self._verify(hook, request)
         return hook
 
     async def _verify(self, hook: Hook, request: Request) -> None:
         if hook.scheme.proof != "none":
             secrets = self._hooks.secrets(hook, request.at)
-            await request.compute(signatures.verify, request, hook.scheme, secrets, self._base_url)
-            request.signed = True
+            request.signed_by = await request.compute(
+                signatures.verify, request, hook.scheme, secrets, self._base_url
+            )
 
 
 async def _reply(answer: Answer, read_to_the_end: bool, receive: Receive, send: Send) -> None:

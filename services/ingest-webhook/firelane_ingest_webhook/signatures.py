@@ -4,42 +4,37 @@ import base64
 import hmac
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from firelane_contracts.quantities import in_words
 from firelane_ingest_webhook import twilio
-from firelane_ingest_webhook.answers import bad_signature
+from firelane_ingest_webhook.answers import TurnedAway, bad_signature
 from firelane_ingest_webhook.request import Request
 from firelane_ingest_webhook.schemes import Scheme
 
-_UNIX_TIME = re.compile(r"[0-9]{1,14}(\.[0-9]{1,9})?")
+_UNIX_TIME = re.compile(r"[0-9]{1,14}")
 _FIRST_IN_MILLISECONDS = 10**11
 
 
-def verify(request: Request, scheme: Scheme, secrets: Sequence[str], base_url: str) -> None:
-    """Raises TurnedAway, with the cause."""
-    if scheme.proof == "none":
-        return
-    scheme = scheme.spoken_in(request.headers)
-    offered = _header(request, scheme.header)
-    if scheme.proof == "token":
-        return _check_token(scheme, offered, secrets)
-    timestamp = _timestamp(request, scheme)
-    if scheme.proof == "twilio":
-        messages = twilio.messages(request, base_url)
-    else:
-        messages = _messages(request, scheme, timestamp)
-    if not _matches(scheme, offered, messages, secrets):
-        hint = f" It must be made for a URL under {base_url}." if scheme.proof == "twilio" else ""
-        raise bad_signature(f"The signature in {scheme.header} does not match the body and the secret.{hint}")
-    if scheme.timestamp_header:
-        check_age(timestamp, request.at, scheme.tolerance)
+def verify(request: Request, scheme: Scheme, secrets: Sequence[str], base_url: str) -> Scheme:
+    """Returns `scheme` or its alias, whichever holds. Raises TurnedAway, with the cause."""
+    try:
+        if scheme.proof == "token":
+            _check_token(request, scheme, secrets)
+        else:
+            _check_hmac(request, scheme, secrets, base_url)
+    except TurnedAway:
+        if scheme.alias is None or scheme.alias.header not in request.headers:
+            raise
+        return verify(request, scheme.alias, secrets, base_url)
+    return scheme
 
 
 def check_age(timestamp: str, now: float, tolerance: float) -> None:
     if not _UNIX_TIME.fullmatch(timestamp):
-        raise bad_signature("The timestamp is missing or is not a Unix time.")
-    sent = float(timestamp)
+        raise bad_signature("The timestamp is missing or is not a whole number of Unix seconds.")
+    sent = int(timestamp)
     age = now - (sent / 1000 if sent >= _FIRST_IN_MILLISECONDS else sent)
     if abs(age) > tolerance:
         side = "old" if age > 0 else "in the future"
@@ -52,10 +47,22 @@ def is_among(offered: str, secrets: Sequence[str]) -> bool:
     return any(hmac.compare_digest(offered.encode(), _bytes(secret)) for secret in secrets)
 
 
-def _check_token(scheme: Scheme, offered: str, secrets: Sequence[str]) -> None:
+def _check_token(request: Request, scheme: Scheme, secrets: Sequence[str]) -> None:
+    offered = _header(request, scheme.header)
     kind, _, credential = offered.partition(" ")
     if not (is_among(offered, secrets) or (kind.lower() == "bearer" and is_among(credential, secrets))):
         raise bad_signature(f"The token in {scheme.header} is wrong.")
+
+
+def _check_hmac(request: Request, scheme: Scheme, secrets: Sequence[str], base_url: str) -> None:
+    offered, covered = _header(request, scheme.header), "the body"
+    if scheme.proof == "twilio":
+        scheme, covered = replace(scheme, algorithm=twilio.algorithm(request)), f"the URL under {base_url}"
+        messages = twilio.messages(request, base_url)
+    else:
+        messages = _messages(request, scheme)
+    if not _matches(scheme, offered, messages, secrets):
+        raise bad_signature(f"The signature in {scheme.header} does not match {covered} and the secret.")
 
 
 def _header(request: Request, name: str) -> str:
@@ -64,19 +71,18 @@ def _header(request: Request, name: str) -> str:
     raise bad_signature(f"The {name} header is missing.")
 
 
-def _timestamp(request: Request, scheme: Scheme) -> str:
+def _recent_timestamp(request: Request, scheme: Scheme) -> str:
     if scheme.timestamp_header is None:
         return ""
-    value = _header(request, scheme.timestamp_header)
-    if scheme.timestamp is None:
-        return value
-    if found := scheme.timestamp.search(value):
-        return found[1]
-    raise bad_signature(f"The {scheme.timestamp_header} header has no timestamp.")
+    timestamp = _header(request, scheme.timestamp_header)
+    if scheme.timestamp:
+        timestamp = next(iter(scheme.timestamp.findall(timestamp)), "")
+    check_age(timestamp, request.at, scheme.tolerance)
+    return timestamp
 
 
-def _messages(request: Request, scheme: Scheme, timestamp: str) -> Iterator[bytes]:
-    around = scheme.signed.replace("{timestamp}", timestamp.replace("{", "")).split("{body}")
+def _messages(request: Request, scheme: Scheme) -> Iterator[bytes]:
+    around = scheme.signed.replace("{timestamp}", _recent_timestamp(request, scheme)).split("{body}")
     if scheme.id_header and "{id}" in scheme.signed:
         around = [text.replace("{id}", _header(request, scheme.id_header)) for text in around]
     before, after = around[0].encode(), around[1].encode()
@@ -88,16 +94,14 @@ def _messages(request: Request, scheme: Scheme, timestamp: str) -> Iterator[byte
 
 def _matches(scheme: Scheme, header: str, messages: Iterator[bytes], secrets: Sequence[str]) -> bool:
     hexadecimal = scheme.encoding == "hex"
-    offered = [
-        (found.lower() if hexadecimal else found).encode() for found in scheme.signatures.findall(header)
-    ]
-    for message in messages:
-        for secret in secrets:
-            if keyed := _keyed(secret, scheme.algorithm, scheme.base64_key):
-                mac = keyed.copy()
-                mac.update(message)
-                expected = mac.hexdigest().encode() if hexadecimal else base64.b64encode(mac.digest())
-                if any(hmac.compare_digest(expected, signature) for signature in offered):
+    offered = scheme.signatures.findall(header)
+    for message, secret in ((message, secret) for message in messages for secret in secrets):
+        if keyed := _keyed(secret, scheme.algorithm, scheme.base64_key):
+            mac = keyed.copy()
+            mac.update(message)
+            expected = mac.hexdigest().encode() if hexadecimal else base64.b64encode(mac.digest())
+            for signature in offered:
+                if hmac.compare_digest(expected, (signature.lower() if hexadecimal else signature).encode()):
                     return True
     return False
 

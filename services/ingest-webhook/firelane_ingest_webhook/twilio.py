@@ -16,6 +16,11 @@ def messages(request: Request, base_url: str) -> Iterator[bytes]:
     return (f"{base}{request.path}{query}{fields}".encode() for base in _spellings(base_url))
 
 
+def algorithm(request: Request) -> str:
+    settings = request.headers.get("x-twilio-webhooks-signature-settings", "")
+    return "sha256" if "algorithm=hmac_sha256" in settings.lower() else "sha1"
+
+
 def _fields(request: Request) -> str:
     if claimed := request.query.get("bodySHA256"):
         if claimed != hashlib.sha256(request.data).hexdigest():

@@ -1,6 +1,6 @@
 """The webhook trigger."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -11,11 +11,12 @@ from firelane_contracts.tokens import MISSING, dig
 LARGEST_BODY = Size("25MB")
 MOST_ITEMS = 10_000
 
-Issuer = Literal["standard", "stripe", "slack", "shopify", "twilio", "linear", "paddle", "meta"]
-"""Senders that make the secret themselves."""
-Signature = Literal["native", "github", "gitlab", "hmac", "token", "none", Issuer]
+Minting = Literal["native", "github", "gitlab", "hmac", "token"]
+"""Schemes whose senders take a secret that we made. The others issue their own."""
+Signature = Literal[
+    Minting, "standard", "stripe", "slack", "shopify", "twilio", "linear", "paddle", "meta", "none"
+]
 
-_MINTING = ("native", "github", "gitlab", "hmac", "token")
 _SIGNATURE_BY_OPTION = {"hmac": "hmac", "token": "token", "verify_token": "meta"}
 
 
@@ -121,7 +122,7 @@ class Webhook(Model):
 
     @property
     def mints_secret(self) -> bool:
-        return self.secret is None and self.signature in _MINTING
+        return self.secret is None and self.signature in get_args(Minting)
 
     @property
     def most_bytes(self) -> int:
@@ -144,7 +145,7 @@ class Webhook(Model):
             raise ValueError("signature: none checks no secret: remove one of the two")
         if self.signature != "none" and not (self.secret or self.mints_secret):
             raise ValueError(
-                f"signature: {self.signature} needs secret, the name of the stored secret that the sender issued"
+                f"signature: {self.signature} needs secret: the name of the one its sender issued"
             )
         if self.most_bytes > LARGEST_BODY.bytes:
             raise ValueError(f"max_body can be at most {LARGEST_BODY}")
