@@ -1,19 +1,29 @@
 """The compacted mailboxes topic: how far each mailbox trigger has read, and whether its mailbox answers."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Literal
 
+from firelane_contracts.catalog import Catalog
+from firelane_contracts.entries import MailboxEntry
 from firelane_contracts.events import BadEvent, Event, Id, Instant, Part, Reader
 
 
 class Cursor(Part):
-    source: Id
-    """Derived from the server, account, folder and activation. Under any other the cursor is void."""
-    uidvalidity: int
-    uid: int
-    """Every mail up to this one has a durable fire, or is old."""
+    active_since: Instant
+    """The activation that it belongs to."""
+    numbering: Id
+    """Derived from the server, account, folder and UIDVALIDITY, under which alone its UIDs mean anything."""
+    found: int
+    """The highest UID when this numbering was first seen. Only dates can tell which of those are new."""
+    renumbered: bool = False
+    """The activation has had another numbering before this one."""
+    uid: int = 0
+    """Every mail up to this one is old, has a durable fire, or is in `owed`."""
+    owed: list[int] = []
+    """Mail that the server would not hand over."""
     complete_at: Instant
-    """When the folder was last known to hold nothing unread."""
+    """When the folder was last known to hold nothing more to fire."""
 
 
 class Health(Part):
@@ -43,7 +53,7 @@ class MailboxStates:
         self._states: dict[str, MailboxState] = {}
 
     def apply(self, data: bytes) -> None:
-        """An unreadable record is passed over: at worst some mail is fetched again."""
+        """Other records, such as the sealed OAuth tokens that share the topic, are passed over."""
         with contextlib.suppress(BadEvent):
             state = read_states(data)
             self._states[state.automation] = state
@@ -54,3 +64,18 @@ class MailboxStates:
     def health(self, automation: str) -> Health | None:
         """None until the first try to connect. While the automation is not active, the last that was seen."""
         return self.of(automation).health
+
+
+class MissingSecret(Exception):
+    pass
+
+
+def secrets_of(entry: MailboxEntry, catalog: Catalog, open_sealed: Callable[[str], str]) -> dict[str, str]:
+    """The values of a mailbox's secrets, by name. Raises MissingSecret."""
+    values = {}
+    for name in entry.mailbox.secrets():
+        if (secret := catalog.secret(name, entry.project)) is None:
+            raise MissingSecret(f"The mailbox {entry.name!r} needs the secret {name!r}, which is not set")
+        # A secret stored from a file or through `echo` ends in a line break, which no password does.
+        values[name] = open_sealed(secret.value).rstrip("\r\n")
+    return values

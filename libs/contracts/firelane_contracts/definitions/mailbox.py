@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -86,6 +86,16 @@ class OAuth(Model):
     """The secret that holds it."""
     scope: Line | None = None
 
+    def fields(self, secrets: Mapping[str, str]) -> dict[str, str]:
+        """What the token URL is sent, given the secrets' values by name."""
+        fields = {
+            "client_id": self.client_id,
+            "client_secret": self.client_secret and secrets[self.client_secret],
+            "refresh_token": secrets[self.refresh_token],
+            "scope": self.scope,
+        }
+        return {name: value.strip() for name, value in fields.items() if value is not None}
+
 
 class Mailbox(Server):
     username: Line
@@ -94,7 +104,7 @@ class Mailbox(Server):
     oauth: OAuth | None = None
     """Sign in with XOAUTH2."""
     ca: Annotated[str, Field(pattern="-----BEGIN CERTIFICATE-----", max_length=65_536)] | None = None
-    """PEM certificates that this mailbox's servers are checked against, in place of the system's."""
+    """PEM certificates to trust for this mailbox's servers, besides the system's."""
     poll: Duration = Duration("1m")
     """How often to look for mail that the server has not announced."""
     timeout: Duration = Duration("30s")

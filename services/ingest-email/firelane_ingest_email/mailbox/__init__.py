@@ -1,0 +1,1 @@
+"""Following IMAP folders."""
