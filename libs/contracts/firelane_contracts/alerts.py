@@ -1,8 +1,81 @@
-"""Where alerts go."""
+"""Where alerts go. The inbox always gets them, so it has no rule."""
 
-from firelane_contracts.model import Model
+import re
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from firelane_contracts.model import Model, Name
+
+Channel = Literal["email", "slack", "webhook"]
+AlertKind = Literal[
+    "run_failed",
+    "run_recovered",
+    "auto_paused",
+    "sender_refused",
+    "silence",
+    "silence_ended",
+    "mailbox_unhealthy",
+    "mailbox_recovered",
+    "dead_letters",
+    "channel_failing",
+]
+
+RECOVERIES: tuple[AlertKind, ...] = ("run_recovered", "silence_ended", "mailbox_recovered")
+
+_ATOM = r"[-\w!#$%&'*+/=?^`{|}~]+"
+_ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[-\w]+(?:\.[-\w]+)*")
+
+
+def _address(text: str) -> str:
+    if len(text) > 254 or not _ADDRESS.fullmatch(text.strip()):
+        raise ValueError(f"{text[:60]!r} is not one email address: write each like ops@example.com")
+    return text.strip()
+
+
+def _url(text: str) -> str:
+    parts = urlsplit(text.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("the URL must start with https:// or http:// and name a host")
+    if "@" in parts.netloc:
+        raise ValueError("settings are not secret, so the URL cannot hold a password: check the signature")
+    return text.strip()
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+class SlackRoute(Model):
+    secret: Name
+    """The secret that holds the URL of an incoming webhook."""
+
+
+class WebhookRoute(Model):
+    url: Annotated[str, Field(max_length=2000), AfterValidator(_url)]
+    secret: Name
+    """The secret that signs each request as a Standard Webhook."""
+
+
+class Muted(Model):
+    email: list[AlertKind] = []
+    slack: list[AlertKind] = []
+    webhook: list[AlertKind] = []
 
 
 class AlertRules(Model):
-    email: list[str] = []
+    # An SMTP server need take no more than 100 recipients.
+    email: Annotated[list[Annotated[str, AfterValidator(_address)]], BeforeValidator(_listed)] = Field(
+        [], max_length=100
+    )
     """Addresses that get alert mail in place of each automation's creator."""
+    slack: SlackRoute | None = None
+    webhook: WebhookRoute | None = None
+    mute: Muted = Muted()
+    """The kinds of alert that are switched off, for each channel."""
+
+    def sends(self, kind: AlertKind, channel: Channel) -> bool:
+        # A recovery would use up the one mail of the day, which the next failure needs.
+        carried = kind not in RECOVERIES if channel == "email" else getattr(self, channel) is not None
+        return carried and kind not in getattr(self.mute, channel)

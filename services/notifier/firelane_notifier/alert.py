@@ -1,0 +1,59 @@
+"""What people are told, apart from how it reaches them."""
+
+from typing import NamedTuple, Self
+
+from firelane_contracts.alerts import AlertKind
+from firelane_contracts.events import Part
+
+
+class Link(NamedTuple):
+    label: str
+    url: str | None
+    command: str
+
+
+class Alert(Part):
+    id: str
+    """Derived from its cause, so that deciding twice gives one alert."""
+    kind: AlertKind
+    at: float
+    title: str
+    """Holds nothing of a project but the name."""
+    detail: str
+    next_due: str | None = None
+    definition: str | None = None
+    automation: str | None = None
+    workflow: str | None = None
+    mailbox: str | None = None
+    private: bool = False
+    run: str | None = None
+    incident: str | None = None
+    person: str | None = None
+    """The id of the user whom it concerns most: the creator, or who started the run."""
+    for_admins: bool = True
+    inbox_only: bool = False
+
+    def routed(self) -> Self:
+        """As those may see it whom an admin routed it to, who need not be in its project."""
+        return self.model_copy(update={"detail": "", "next_due": None}) if self.private else self
+
+    def links(self, public_url: str) -> list[Link]:
+        """The most specific first."""
+        base, links = public_url.rstrip("/"), []
+        if self.run:
+            links.append(Link("Run", f"{base}/runs/{self.run}", f"firelane runs {self.run}"))
+        if name := self.automation:
+            links.append(Link("History", f"{base}/automations/{name}", f"firelane why {name}"))
+        if self.kind == "dead_letters":
+            links.append(Link("List them", None, "firelane dead-letters"))
+        return links
+
+    def link(self, public_url: str) -> str | None:
+        return next((link.url for link in self.links(public_url)), None)
+
+    def text(self, public_url: str, *notes: str) -> str:
+        links = "\n".join(
+            f"{label}: {url} ({command})" if url else f"{label}: {command}"
+            for label, url, command in self.links(public_url)
+        )
+        return "\n\n".join(filter(None, (self.detail, self.next_due, links, *notes)))
