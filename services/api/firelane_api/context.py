@@ -1,0 +1,42 @@
+"""What every operation is given."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Concatenate
+
+from sqlalchemy import Connection
+
+from firelane_contracts.catalog import Catalog
+from firelane_platform.database import P, T
+from firelane_platform.outage import Unavailable
+from firelane_platform.service import Parts
+from firelane_store.outbox import Store
+
+_CATCH_UP_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Context:
+    parts: Parts
+    catalog: Catalog
+    store: Store
+    applying: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def change(
+        self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """A write that alters the catalog, which holds in this process by the time it returns.
+
+        While the bus is away the change is committed all the same, and the outbox delivers it later.
+        """
+        result = await self.store.write(work, *args, **kwargs)
+        await self.store.flush()
+        await self.refresh()
+        return result
+
+    async def refresh(self) -> None:
+        with contextlib.suppress(Unavailable, TimeoutError):
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                await self.parts.definitions.catch_up()

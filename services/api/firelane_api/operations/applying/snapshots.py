@@ -1,0 +1,111 @@
+"""What is stored, as far as one apply needs to know it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Connection, func, or_, select
+
+from firelane_api.operations import settings
+from firelane_contracts import jsontext
+from firelane_contracts.definitions import Definitions, Kind
+from firelane_contracts.entries import Endpoint
+from firelane_contracts.rules import Rules
+from firelane_contracts.statuses import AutomationStatus
+from firelane_platform.database.sql import among
+from firelane_store.plans import CURRENT
+from firelane_store.schema.definitions import automations, definitions, versions
+from firelane_store.schema.organization import projects, secrets
+
+_TOTALS = select(
+    func.sum(definitions.c.version),
+    func.count(definitions.c.name),
+    func.count(definitions.c.trashed_at),
+    func.max(definitions.c.trashed_at),
+)
+_STORED = (
+    select(
+        *definitions.c["kind", "name", "id", "project", "version", "trashed_at"],
+        versions.c.content,
+        *automations.c["status", "trigger", "workflow_id", "endpoint"],
+    )
+    .select_from(definitions)
+    .join(versions, CURRENT)
+    .outerjoin(automations, automations.c.id == definitions.c.id)
+    .where(definitions.c.name.is_not(None))
+)
+
+
+@dataclass
+class Stored:
+    kind: Kind
+    name: str
+    id: str
+    project: str
+    version: int
+    trashed_at: float | None
+    content: bytes
+    status: AutomationStatus | None
+    trigger: str | None
+    workflow_id: str | None
+    sealed_endpoint: bytes | None
+
+    @cached_property
+    def written(self) -> Any:
+        return written(self.kind, self.content)
+
+    @property
+    def endpoint(self) -> Endpoint | None:
+        return Endpoint.model_validate_json(self.sealed_endpoint) if self.sealed_endpoint else None
+
+
+@dataclass
+class Snapshot:
+    stamp: object
+    rules: Rules
+    shared: set[str]
+    secrets: dict[str, str]
+    """The project of each."""
+    stored: dict[tuple[Kind, str], Stored]
+
+    def reaches(self, project: str, home: str) -> bool:
+        return project == home or home in self.shared
+
+
+def written(kind: Kind, content: bytes) -> Any:
+    """What the author of a version wrote."""
+    value = jsontext.loads(content)
+    return value if kind == "mailbox" else value[kind]
+
+
+def stamp(connection: Connection) -> object:
+    """Differs after any change to a definition, the trash, the rules or what is shared."""
+    return tuple(connection.execute(_TOTALS).one()), settings.load(connection), _shared(connection)
+
+
+def take(connection: Connection, file: Definitions, prune: bool) -> Snapshot:
+    # First, since on Postgres each statement may see later commits.
+    before = stamp(connection)
+    query = _STORED
+    if not prune:
+        workflows = select(definitions.c.id).where(
+            definitions.c.kind == "workflow", among(definitions.c.name, list(file.workflows))
+        )
+        query = query.where(
+            or_(
+                definitions.c.kind != "automation",
+                among(definitions.c.name, list(file.automations)),
+                automations.c.workflow_id.in_(workflows.correlate(None)),
+            )
+        )
+    return Snapshot(
+        before,
+        settings.load(connection),
+        _shared(connection),
+        {name: project for name, project in connection.execute(select(secrets.c.name, secrets.c.project))},
+        {(row.kind, row.name): Stored(*row) for row in connection.execute(query)},
+    )
+
+
+def _shared(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(projects.c.name).where(projects.c.shared)))

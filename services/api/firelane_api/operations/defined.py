@@ -1,0 +1,45 @@
+"""Finding definitions by name."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from firelane_api.errors import NotFound
+from firelane_contracts.definitions import Kind
+from firelane_platform.database.sql import lock
+from firelane_store import lifecycle
+from firelane_store.lifecycle import AutomationState
+from firelane_store.plans import CURRENT
+from firelane_store.schema.definitions import definitions, versions
+from firelane_store.schema.organization import users
+
+WITH_CONTENT = (
+    select(definitions, versions.c.content, users.c.name.label("owner_name"))
+    .join(versions, CURRENT)
+    .join(users, users.c.id == definitions.c.owner)
+)
+"""Each definition with its present version."""
+
+
+def take_turn(connection: Connection) -> None:
+    """Changes to what exists, and to the rules on it, go one at a time. Call this before any row lock."""
+    lock(connection, "definitions", [""])
+
+
+def named(kind: Kind, name: str) -> ColumnElement[bool]:
+    return (definitions.c.kind == kind) & (definitions.c.name == name)
+
+
+def find(connection: Connection, kind: Kind, name: str) -> Row[*tuple[Any, ...]]:
+    """Only automations are found in the trash, since only they are restored by name."""
+    row = connection.execute(WITH_CONTENT.where(named(kind, name))).first()
+    if row is None or (row.trashed_at and kind != "automation"):
+        raise NotFound(kind, name)
+    return row
+
+
+def automation(connection: Connection, name: str, *, lock: bool = True) -> AutomationState:
+    found = lifecycle.load(connection, named("automation", name), lock=lock)
+    if not found:
+        raise NotFound("automation", name)
+    return found[0]

@@ -1,0 +1,119 @@
+"""How automations have been doing, in a few queries however many there are."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select
+from typing_extensions import TypedDict
+
+from firelane_api.operations.forms import Time, time_of
+from firelane_contracts.moments import rfc3339
+from firelane_contracts.statuses import FAILED, RunStatus
+from firelane_platform.database.sql import among
+from firelane_store.schema.definitions import definitions
+from firelane_store.schema.runs import NOT_SUCCEEDED, failing, runs
+from firelane_store.sequence import seq_at
+
+RECENT_RUNS = 20
+
+_SUMMARY_DAYS = 30
+_LATEST_REFUSALS = 10
+
+
+class LastRun(TypedDict):
+    id: str
+    status: RunStatus
+    reason: str | None
+    at: Time
+
+
+class Health(TypedDict):
+    failing_since: Time | None
+    streak: int
+    last_run: LastRun | None
+    success_rate: float | None
+
+
+class RefusedSender(TypedDict):
+    run_id: str
+    domain: str | None
+    at: Time
+
+
+class RefusedSenders(TypedDict):
+    days: int
+    minutes: int
+    domains: int
+    last_at: Time | None
+    latest: list[RefusedSender]
+
+
+def nth_newest(number: int, *conditions: ColumnElement[bool], of: Any = runs) -> ColumnElement[Any]:
+    """For each row of `definitions`, the `seq` of one of its runs, counted from 1. It reads only an index."""
+    query = select(of.c.seq).where(of.c.definition_id == definitions.c.id, *conditions)
+    return (
+        query.order_by(of.c.seq.desc()).offset(number - 1).limit(1).correlate(definitions).scalar_subquery()
+    )
+
+
+def of(connection: Connection, ids: Sequence[str]) -> dict[str, Health]:
+    floor = func.coalesce(nth_newest(RECENT_RUNS, of=runs.alias("newer")), 0)
+    recent = (
+        select(definitions.c.id, runs.c.status, func.count(), func.max(runs.c.seq))
+        .join(runs, (runs.c.definition_id == definitions.c.id) & (runs.c.seq >= floor))
+        .where(among(definitions.c.id, ids))
+        .group_by(definitions.c.id, runs.c.status)
+    )
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    newest: dict[str, int] = {}
+    for id, status, count, seq in connection.execute(recent):
+        counts[id][status] = count
+        newest[id] = max(seq, newest.get(id, 0))
+    last = _last_runs(connection, list(newest.values()))
+    streaks = connection.execute(select(failing).where(among(failing.c.definition_id, ids)))
+    failures = {row.definition_id: (row.since, row.streak) for row in streaks}
+    return {id: _health(*failures.get(id, (None, 0)), last.get(id), counts[id]) for id in ids}
+
+
+def refused_senders(connection: Connection, id: str) -> RefusedSenders:
+    since = time.time() - _SUMMARY_DAYS * 86400
+    query = select(runs.c.id, runs.c.domain, runs.c.accepted_at).where(
+        runs.c.definition_id == id,
+        runs.c.status == "refused",
+        NOT_SUCCEEDED,
+        runs.c.seq >= seq_at(since),
+        runs.c.reason == "sender_refused",
+    )
+    rows = connection.execute(query.order_by(runs.c.seq.desc())).all()
+    return {
+        "days": _SUMMARY_DAYS,
+        "minutes": len({at // 60 for _, _, at in rows}),
+        "domains": len({domain for _, domain, _ in rows if domain}),
+        "last_at": time_of(max((at for _, _, at in rows), default=None)),
+        "latest": [
+            {"run_id": run, "domain": domain, "at": rfc3339(at)}
+            for run, domain, at in rows[:_LATEST_REFUSALS]
+        ],
+    }
+
+
+def _last_runs(connection: Connection, seqs: list[int]) -> dict[str, LastRun]:
+    columns = runs.c["definition_id", "id", "status", "reason", "accepted_at"]
+    return {
+        definition: {"id": id, "status": status, "reason": reason, "at": rfc3339(at)}
+        for definition, id, status, reason, at in connection.execute(
+            select(*columns).where(among(runs.c.seq, seqs))
+        )
+    }
+
+
+def _health(since: float | None, streak: int, last: LastRun | None, counts: Counter[str]) -> Health:
+    counted = counts["succeeded"] + sum(counts[status] for status in FAILED)
+    return {
+        "failing_since": time_of(since),
+        "streak": streak,
+        "last_run": last,
+        "success_rate": round(counts["succeeded"] / counted, 3) if counted else None,
+    }

@@ -1,0 +1,117 @@
+"""Changing the status of automations."""
+
+import time
+from typing import Literal
+
+from sqlalchemy import Connection, select, update
+from typing_extensions import TypedDict
+
+from firelane_api.callers import Caller
+from firelane_api.context import Context
+from firelane_api.errors import Conflict
+from firelane_api.operations import activation, defined, settings
+from firelane_contracts import ids, jsontext, references, statuses
+from firelane_contracts.definitions.mailbox import Mailbox
+from firelane_contracts.entries import MailboxEntry, key_of
+from firelane_contracts.plans import Plan
+from firelane_contracts.rules import Rules
+from firelane_contracts.statuses import PAUSED, Action
+from firelane_platform.database.sql import among
+from firelane_store import audit, catalog, lifecycle
+from firelane_store.lifecycle import AutomationState
+from firelane_store.schema.definitions import automations, definitions, tags
+from firelane_store.schema.organization import projects
+from firelane_store.schema.runs import runs
+
+Move = Literal["activate", "deactivate", "pause", "resume", "archive", "restore", "cancel"]
+
+
+class LeftOut(TypedDict):
+    name: str
+    reason: str
+
+
+class Moved(TypedDict):
+    changed: list[str]
+    refused: list[LeftOut]
+
+
+async def move(context: Context, caller: Caller, name: str, action: Move | Literal["trash"]) -> None:
+    await context.change(_move, caller, name, action)
+
+
+async def move_tagged(
+    context: Context, caller: Caller, tag: str, action: Literal["pause", "resume"]
+) -> Moved:
+    """Pauses those that are active, or resumes those that are paused. The rest are left alone."""
+    return await context.change(_move_tagged, caller, tag, action)
+
+
+def _move(connection: Connection, caller: Caller, name: str, action: Action) -> None:
+    if action in ("trash", "restore"):
+        defined.take_turn(connection)
+    state, now = defined.automation(connection, name), time.time()
+    status = statuses.moved(state.status, action)
+    if status is None:
+        raise Conflict(f"Cannot {action} {name!r} while it is {state.status}.")
+    if status == "active" != state.status:
+        obstacle = _obstacle(state, settings.load(connection))
+        if obstacle := obstacle or (action == "activate" and _spent(connection, state, now)):
+            raise Conflict(f"Cannot {action} {name!r}: {obstacle}.")
+    if action == "restore":
+        _restore_what_it_uses(connection, caller, state.plan, now)
+    lifecycle.move(connection, [state], action, caller.name, now)
+
+
+def _move_tagged(connection: Connection, caller: Caller, tag: str, action: Action) -> Moved:
+    tagged = automations.c.id.in_(select(tags.c.automation_id).where(tags.c.tag == tag))
+    states = lifecycle.load(
+        connection, tagged & automations.c.status.in_(PAUSED if action == "resume" else ["active"])
+    )
+    rules = settings.load(connection)
+    reasons = {s.plan.name: why for s in states if action == "resume" and (why := _obstacle(s, rules))}
+    able = [state for state in states if state.plan.name not in reasons]
+    changed = lifecycle.move(connection, able, action, caller.name, time.time())
+    return {
+        "changed": sorted(state.plan.name for state in changed),
+        "refused": [{"name": name, "reason": reason} for name, reason in sorted(reasons.items())],
+    }
+
+
+def _obstacle(state: AutomationState, rules: Rules) -> str | None:
+    return next((problem.message for problem in activation.obstacles(state, rules)), None)
+
+
+def _spent(connection: Connection, state: AutomationState, now: float) -> str | None:
+    """Why a one-shot can no longer fire."""
+    for problem in activation.time_passed(state, now):
+        return problem.message
+    schedule = state.trigger.schedule
+    slot = schedule.calendar.after(0) if schedule and schedule.at else None
+    if slot and connection.scalar(select(runs.c.id).where(runs.c.id == ids.for_slot(state.plan.id, slot))):
+        return "its one time has been used by an early run, so give it another"
+    return None
+
+
+def _restore_what_it_uses(connection: Connection, caller: Caller, plan: Plan, now: float) -> None:
+    """A prune may have taken its workflow and mailboxes to the trash along with it."""
+    assert plan.automation is not None
+    names = [name for part in (plan.automation, plan.target) for _, name in references.mailboxes(part)]
+    mailboxes = (definitions.c.kind == "mailbox") & among(definitions.c.name, names)
+    used = (
+        defined.WITH_CONTENT.add_columns(projects.c.shared)
+        .join(projects, projects.c.name == definitions.c.project)
+        .where(mailboxes | (definitions.c.id == (plan.workflow_id or "")))
+    )
+    for row in connection.execute(used).all():
+        if row.project != plan.project and not row.shared:
+            raise Conflict(f"Its {row.kind} {row.name!r} belongs to the private project {row.project!r}.")
+        if not row.trashed_at:
+            continue
+        connection.execute(update(definitions).where(definitions.c.id == row.id).values(trashed_at=None))
+        audit.record(connection, caller.name, now, [audit.Change("restore", row.kind, row.name)])
+        if row.kind == "mailbox":
+            mailbox = Mailbox.model_validate(jsontext.loads(row.content), extra="ignore")
+            key = key_of("mailbox", row.name)
+            entry = MailboxEntry(key=key, id=row.id, name=row.name, project=row.project, mailbox=mailbox)
+            catalog.publish(connection, [entry])

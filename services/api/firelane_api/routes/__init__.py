@@ -1,0 +1,13 @@
+"""The HTTP routes. They only translate: every rule is in `operations`."""
+
+from firelane_api.routes import automations, definitions, documents, endpoints, events, organization, runs
+
+ROUTERS = [
+    definitions.router,
+    automations.router,
+    endpoints.router,
+    runs.router,
+    events.router,
+    organization.router,
+]
+ROUTERS.append(documents.router_describing(ROUTERS))

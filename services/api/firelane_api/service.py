@@ -1,0 +1,44 @@
+"""The API as a service."""
+
+import asyncio
+from collections.abc import Mapping
+
+from sqlalchemy import select
+
+from firelane_api.bootstrap import bootstrap
+from firelane_api.context import Context
+from firelane_api.healing import heal
+from firelane_api.web.app import build
+from firelane_contracts.catalog import Catalog
+from firelane_platform.outage import Unavailable, persist
+from firelane_platform.service import Asgi, Parts, until
+from firelane_store.outbox import Store
+
+_HEAL_SECONDS = 60
+
+
+class Api:
+    def __init__(self, parts: Parts, catalog: Catalog, store: Store) -> None:
+        self.context = Context(parts, catalog, store)
+        self._started = asyncio.Event()
+        self._app = build(self.context, self._started)
+
+    @property
+    def routes(self) -> Mapping[str, Asgi]:
+        return {"/api/": self._app}
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        await until(stopping, self._keep_house())
+
+    async def check(self) -> None:
+        if not self._started.is_set():
+            raise Unavailable("The API has yet to set up the first admin and the default project")
+        await self.context.store.read(lambda connection: connection.scalar(select(1)))
+
+    async def _keep_house(self) -> None:
+        context = self.context
+        database = await persist(lambda: context.change(bootstrap, context.parts.settings))
+        self._started.set()
+        while True:
+            await persist(lambda: heal(context, database))
+            await asyncio.sleep(_HEAL_SECONDS)

@@ -1,0 +1,72 @@
+"""Routes that authenticate first and answer in faithful JSON."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from firelane_api.errors import Refused
+from firelane_contracts import jsontext
+from firelane_platform.outage import Unavailable
+
+PREFIX = "/api/v1"
+
+_START_SECONDS = 2.0
+
+
+class PublicRoute(APIRoute):
+    """The endpoint's return type is documented, but only `jsontext` touches what it returns."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Awaitable[Any]], **options: Any) -> None:
+        @functools.wraps(endpoint)
+        async def answering(**arguments: Any) -> Response:
+            answer = await endpoint(**arguments)
+            if isinstance(answer, Response):
+                return answer
+            if isinstance(answer, BaseModel):
+                answer = answer.model_dump()
+            return Response(
+                jsontext.dumps(answer), headers={"Cache-Control": "no-store"}, media_type="application/json"
+            )
+
+        super().__init__(path, answering, **options | {"response_model": None})
+
+
+class GuardedRoute(PublicRoute):
+    """The one place that authenticates, so that no route can forget to."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            state = request.app.state
+            await _once_started(state.started)
+            request.state.caller = await state.callers.authenticate(request.headers.get("authorization", ""))
+            # Postgres fails a query whose text holds one.
+            if "\0" in request.scope["path"] or any("\0" in v for _, v in request.query_params.multi_items()):
+                raise Refused("The URL holds a NUL character, which no name or filter has.")
+            return await handle(request)
+
+        return guarded
+
+
+def router_for(tag: str, *, public: bool = False) -> APIRouter:
+    return APIRouter(
+        prefix=PREFIX,
+        tags=[tag],
+        route_class=PublicRoute if public else GuardedRoute,
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+async def _once_started(started: asyncio.Event) -> None:
+    if not started.is_set():
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(started.wait(), _START_SECONDS)
+    if not started.is_set():
+        raise Unavailable("The API is waiting for its database")
