@@ -74,6 +74,18 @@ class Settings(BaseSettings):
     """Domain of minted trigger addresses."""
     smtp_trusted_relays: Annotated[list[IPvAnyNetwork], NoDecode, _Commas] = []
     """CIDRs of relays that have already authenticated the sender."""
+    smtp_proxies: Annotated[list[IPvAnyNetwork], NoDecode, _Commas] = []
+    """CIDRs of load balancers that start each SMTP connection with a PROXY protocol header."""
+    smtp_cert_file: Path | None = None
+    """A PEM certificate chain for incoming mail. With it, STARTTLS is offered."""
+    smtp_key_file: Path | None = None
+    """Its PEM private key, unless that is in the same file."""
+    smtp_max_connections: int = Field(256, ge=1)
+    """Most incoming SMTP connections to one process. One address gets half, unless it is a trusted relay."""
+    smtp_idle_seconds: float = Field(300, gt=0)
+    """How long an incoming SMTP connection may be silent."""
+    dns_server: str | None = None
+    """The resolver for DKIM, SPF and DMARC records, as `IP` or `IP:port`. Default: the system's."""
 
     runner_slots: int = Field(1024, ge=4)
     """Most runs that one runner executes at once. One automation gets up to a third."""

@@ -86,14 +86,20 @@ class MailReader:
         self._blobs = blobs
         self._worker = Worker()
 
-    async def read(self, raw: bytes, *, private: Collection[str] = (), signed: bool = False) -> Mail:
+    async def read(
+        self, raw: bytes, *, private: Collection[str] = (), signed: bool = False, bounce: bool = False
+    ) -> Mail:
         """Any bytes give a Mail. Raises Unavailable if the process that reads large mail dies.
 
         The local parts in `private` are masked in the text. `signed` prepares its DKIM signatures.
+        `bounce` says that it came from the null sender.
         """
         if len(raw) <= _IN_PROCESS_BYTES:
-            return Mail(parse(raw, private, signed), self._blobs)
-        return Mail(await self._worker.parse(raw, private, signed), self._blobs)
+            parsed = parse(raw, private, signed)
+        else:
+            parsed = await self._worker.parse(raw, private, signed)
+        parsed.automatic |= bounce
+        return Mail(parsed, self._blobs)
 
     async def close(self) -> None:
         await self._worker.close()

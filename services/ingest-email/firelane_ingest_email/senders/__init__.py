@@ -1,0 +1,1 @@
+"""Whether a mail really comes from the domain in its From header."""
