@@ -5,6 +5,7 @@ import contextlib
 import gzip
 import io
 import zlib
+from typing import cast
 
 from firelane_ingest_webhook import answers
 from firelane_ingest_webhook.answers import TurnedAway
@@ -82,7 +83,7 @@ async def _arrived(request: Request, receive: Receive, most: int, room: Room) ->
     body, patience = io.BytesIO(), PATIENCE_SECONDS
     while not request.complete:
         asked = loop.time()
-        piece = await _piece(request, receive, asked + patience)
+        piece = await _piece(request, receive, patience)
         # Waiting uses patience up, and bytes earn it back.
         patience = min(PATIENCE_SECONDS, patience + asked - loop.time() + len(piece) / SLOWEST_BYTES_A_SECOND)
         if body.tell() + len(piece) > most:
@@ -91,12 +92,18 @@ async def _arrived(request: Request, receive: Receive, most: int, room: Room) ->
     return body.getvalue()
 
 
-async def _piece(request: Request, receive: Receive, deadline: float) -> bytes:
+async def _piece(request: Request, receive: Receive, patience: float) -> bytes:
+    # asyncio.timeout does the same at several times the cost, and every request passes here.
+    task, expired = cast("asyncio.Task[None]", asyncio.current_task()), []
+    timer = task.get_loop().call_later(patience, lambda: expired.append(task.cancel()))
     try:
-        async with asyncio.timeout_at(deadline):
-            message = await receive()
-    except TimeoutError:
-        raise TurnedAway(408, "bad_payload", "The body stalled, or arrived too slowly.") from None
+        message = await receive()
+    except asyncio.CancelledError:
+        if expired and not task.uncancel():
+            raise TurnedAway(408, "bad_payload", "The body stalled, or arrived too slowly.") from None
+        raise
+    finally:
+        timer.cancel()
     if message["type"] != "http.request":
         raise answers.bad_payload("the connection closed before its end")
     request.complete = not message.get("more_body")

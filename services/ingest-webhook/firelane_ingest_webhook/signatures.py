@@ -1,6 +1,7 @@
 """Checking that a request comes from someone who knows the secret."""
 
 import base64
+import binascii
 import hmac
 import re
 from collections.abc import Iterator, Sequence
@@ -93,17 +94,24 @@ def _messages(request: Request, scheme: Scheme) -> Iterator[bytes]:
 
 
 def _matches(scheme: Scheme, header: str, messages: Iterator[bytes], secrets: Sequence[str]) -> bool:
-    hexadecimal = scheme.encoding == "hex"
     offered = scheme.signatures.findall(header)
-    for message, secret in ((message, secret) for message in messages for secret in secrets):
-        if keyed := _keyed(secret, scheme.algorithm, scheme.base64_key):
+    for message in messages:
+        for secret in secrets:
+            if (keyed := _keyed(secret, scheme.algorithm, scheme.base64_key)) is None:
+                continue
             mac = keyed.copy()
             mac.update(message)
-            expected = mac.hexdigest().encode() if hexadecimal else base64.b64encode(mac.digest())
+            digest = mac.digest()
             for signature in offered:
-                if hmac.compare_digest(expected, (signature.lower() if hexadecimal else signature).encode()):
+                if _spells(signature.encode(), digest, scheme):
                     return True
     return False
+
+
+def _spells(signature: bytes, digest: bytes, scheme: Scheme) -> bool:
+    if scheme.encoding == "hex":
+        return hmac.compare_digest(signature.lower(), binascii.hexlify(digest))
+    return hmac.compare_digest(signature, base64.b64encode(digest))
 
 
 @lru_cache(maxsize=4096)
