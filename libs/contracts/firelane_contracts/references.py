@@ -56,8 +56,9 @@ def step_tokens(step: Step, place: Place) -> Iterator[Token]:
 
 
 def secrets(definition: Automation | Workflow) -> Iterator[tuple[Place, str]]:
-    if isinstance(definition, Automation) and (webhook := definition.trigger.webhook) and webhook.secret:
-        yield ("trigger", "webhook", "secret"), webhook.secret
+    if isinstance(definition, Automation) and (webhook := definition.trigger.webhook):
+        for option in webhook.given(("secret", "verify_token")):
+            yield ("trigger", "webhook", option), getattr(webhook, option)
     for place, step in walk(definition.steps or []):
         if step.http and step.http.sign:
             yield (*place, "http", "sign"), step.http.sign

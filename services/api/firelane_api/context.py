@@ -9,6 +9,7 @@ from typing import Concatenate
 from sqlalchemy import Connection
 
 from firelane_contracts.catalog import Catalog
+from firelane_contracts.mailboxes import MailboxStates
 from firelane_platform.database import P, T
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Parts
@@ -22,6 +23,7 @@ class Context:
     parts: Parts
     catalog: Catalog
     store: Store
+    mailboxes: MailboxStates = field(default_factory=MailboxStates)
     applying: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def change(

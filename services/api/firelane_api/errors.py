@@ -53,14 +53,9 @@ class Unacceptable(Refused):
     def __init__(self, problems: Sequence[Problem]) -> None:
         more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
         errors = [{"path": list(one.path), "message": one.message} for one in problems[: self._MOST]]
-        super().__init__(located(problems[0]) + more, errors=errors)
+        super().__init__(f"{problems[0]}{more}", errors=errors)
         self.problems = problems
 
 
 def unacceptable(field: str, message: str) -> Unacceptable:
     return Unacceptable([Problem((field,), message)])
-
-
-def located(problem: Problem) -> str:
-    place = ".".join(map(str, problem.path))
-    return f"{place}: {problem.message}" if place else problem.message

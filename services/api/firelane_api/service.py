@@ -9,7 +9,9 @@ from firelane_api.bootstrap import bootstrap
 from firelane_api.context import Context
 from firelane_api.healing import heal
 from firelane_api.web.app import build
+from firelane_contracts import topics
 from firelane_contracts.catalog import Catalog
+from firelane_platform.bus import Record
 from firelane_platform.outage import Unavailable, persist
 from firelane_platform.service import Asgi, Parts, until
 from firelane_store.outbox import Store
@@ -28,12 +30,17 @@ class Api:
         return {"/api/": self._app}
 
     async def run(self, stopping: asyncio.Event) -> None:
-        await until(stopping, self._keep_house())
+        mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)
+        await until(stopping, self._keep_house(), mailboxes.run())
 
     async def check(self) -> None:
         if not self._started.is_set():
             raise Unavailable("The API has yet to set up the first admin and the default project")
         await self.context.store.read(lambda connection: connection.scalar(select(1)))
+
+    def _note_mailboxes(self, records: list[Record]) -> None:
+        for record in records:
+            self.context.mailboxes.apply(record.value)
 
     async def _keep_house(self) -> None:
         context = self.context

@@ -13,7 +13,7 @@ from firelane_api.errors import NotFound
 from firelane_api.operations import addresses, defined, health, timetable
 from firelane_api.operations.applying.snapshots import written
 from firelane_api.operations.forms import Time, time_of
-from firelane_api.operations.health import Health, RefusedSenders
+from firelane_api.operations.health import Health, MailboxHealth, RefusedSenders
 from firelane_api.operations.paging import Page, Window
 from firelane_contracts.definitions.schedule import Schedule
 from firelane_contracts.definitions.trigger import TriggerKind
@@ -55,7 +55,7 @@ class Details(Summary):
     webhook_enabled: bool | None
     open: bool | None
     refused_senders: RefusedSenders | None
-    mailbox_health: Any
+    mailbox_health: MailboxHealth | None
 
 
 class Filters(NamedTuple):
@@ -101,7 +101,7 @@ async def shown(context: Context, caller: Caller, name: str) -> Details:
         "webhook_enabled": endpoint.enabled if endpoint and row.trigger == "webhook" else None,
         "open": endpoint.open if endpoint and row.trigger == "email" else None,
         "refused_senders": refused,
-        "mailbox_health": None,
+        "mailbox_health": health.of_mailbox(context.mailboxes, row.id),
     }
 
 

@@ -51,7 +51,7 @@ async def send(context: Context, caller: Caller, name: str, data: bytes, content
     entry = await _runnable(context, name)
     form = samples.form_of(entry.trigger, data, content_type)
     data, payload = samples.as_fired(entry.trigger, data, form)
-    body = await bodies.pack(data, context.parts.blobs, format=form.format, charset=form.charset)
+    body = await bodies.pack(data, context.parts.blobs, format="json" if entry.trigger.event else form.format)
     fire = entry.fire(ids.fresh(), time.time(), by=caller.name, body=body)
     await context.parts.bus.publish(
         [Message(topics.FIRES, fire.encode(), entry.order_key(fire, data, payload))]

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from typing_extensions import TypedDict
 
 from firelane_api.operations.forms import Time, time_of
+from firelane_contracts.mailboxes import MailboxStates
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.statuses import FAILED, RunStatus
 from firelane_platform.database.sql import among
@@ -34,6 +35,12 @@ class Health(TypedDict):
     streak: int
     last_run: LastRun | None
     success_rate: float | None
+
+
+class MailboxHealth(TypedDict):
+    healthy: bool
+    since: Time
+    error: str | None
 
 
 class RefusedSender(TypedDict):
@@ -75,6 +82,11 @@ def of(connection: Connection, ids: Sequence[str]) -> dict[str, Health]:
     streaks = connection.execute(select(failing).where(among(failing.c.definition_id, ids)))
     failures = {row.definition_id: (row.since, row.streak) for row in streaks}
     return {id: _health(*failures.get(id, (None, 0)), last.get(id), counts[id]) for id in ids}
+
+
+def of_mailbox(states: MailboxStates, id: str) -> MailboxHealth | None:
+    found = states.health(id)
+    return {"healthy": found.healthy, "since": rfc3339(found.since), "error": found.error} if found else None
 
 
 def refused_senders(connection: Connection, id: str) -> RefusedSenders:

@@ -56,7 +56,9 @@ def _move(connection: Connection, caller: Caller, name: str, action: Action) -> 
         raise Conflict(f"Cannot {action} {name!r} while it is {state.status}.")
     if status == "active" != state.status:
         obstacle = _obstacle(state, settings.load(connection))
-        if obstacle := obstacle or (action == "activate" and _spent(connection, state, now)):
+        if obstacle is None and action == "activate":
+            obstacle = _spent(connection, state, now)
+        if obstacle:
             raise Conflict(f"Cannot {action} {name!r}: {obstacle}.")
     if action == "restore":
         _restore_what_it_uses(connection, caller, state.plan, now)

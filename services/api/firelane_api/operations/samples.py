@@ -1,5 +1,6 @@
 """A payload that a person supplies, in the form that its trigger would have brought it."""
 
+from codecs import BOM_UTF8
 from typing import Any
 
 from firelane_api.errors import unacceptable
@@ -25,4 +26,9 @@ def as_fired(trigger: Trigger, data: bytes, body: Body) -> tuple[bytes, Any]:
 
 
 def form_of(trigger: Trigger, data: bytes, content_type: str) -> Body:
-    return Body()
+    media_type = content_type.partition(";")[0].strip().lower()
+    is_form = media_type == "application/x-www-form-urlencoded"
+    # curl calls any body a form unless told otherwise.
+    if media_type.endswith("json") or data.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"[")):
+        return Body(format="json")
+    return Body(format="form" if is_form and trigger.webhook else "text")

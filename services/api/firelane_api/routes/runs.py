@@ -1,6 +1,6 @@
 """Starting runs by hand, and the history."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
@@ -16,7 +16,7 @@ from firelane_contracts.statuses import RunStatus
 
 router = router_for("runs")
 
-_ANY_BYTES = {"content": {"*/*": {}}}
+_ANY_BYTES: dict[str, Any] = {"content": {"*/*": {}}}
 # A stranger wrote the payload, so no browser may take it for a page of ours.
 _NEVER_RENDERED = {
     "Content-Disposition": "attachment",

@@ -34,7 +34,8 @@ class PublicRoute(APIRoute):
                 jsontext.dumps(answer), headers={"Cache-Control": "no-store"}, media_type="application/json"
             )
 
-        super().__init__(path, answering, **options | {"response_model": None})
+        options["response_model"] = None
+        super().__init__(path, answering, **options)
 
 
 class GuardedRoute(PublicRoute):

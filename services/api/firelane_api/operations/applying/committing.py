@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import Connection
 
 from firelane_api.callers import Caller
-from firelane_api.errors import Unacceptable, located
+from firelane_api.errors import Unacceptable
 from firelane_api.operations import activation, addresses, projects
 from firelane_api.operations.applying import snapshots
 from firelane_api.operations.applying.edits import Edit, Edits
@@ -66,7 +66,7 @@ class Commit:
             warnings += under(edit.place, activation.time_passed(self._states[edit.id], now))
         return {
             "changes": [self._change(edit) for edit in self._edits.all],
-            "warnings": list(map(located, warnings)),
+            "warnings": list(map(str, warnings)),
             "dry_run": self._options.dry_run,
         }
 
@@ -118,12 +118,12 @@ class Commit:
             yield from activation.senders_missing(state)
 
     def _change(self, edit: Edit) -> Change:
-        status, trigger, endpoint = None, None, None
+        status, trigger, endpoint = None, "", None
         if state := self._states.get(edit.id):
             status, trigger, endpoint = state.status, state.trigger.kind, state.endpoint
         elif edit.stored and edit.kind == "automation":
             status = "trashed" if edit.action == "trashed" else edit.stored.status
-            trigger, endpoint = edit.stored.trigger, edit.stored.endpoint
+            trigger, endpoint = edit.stored.trigger or "", edit.stored.endpoint
         # What a dry run minted is thrown away.
         dry_run = self._options.dry_run
         return {
@@ -133,6 +133,6 @@ class Commit:
             "version": edit.version,
             "diff": edit.diff,
             "status": status,
-            **addresses.shown(self._parts, trigger or "", None if dry_run and not edit.stored else endpoint),
+            **addresses.shown(self._parts, trigger, None if dry_run and not edit.stored else endpoint),
             "webhook_secret": None if dry_run else self._minted.get(edit.id),
         }

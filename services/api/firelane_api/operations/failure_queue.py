@@ -1,0 +1,81 @@
+"""The failure queue: one item for each incident, until a person has dealt with it."""
+
+import time
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, Select, select, update
+
+from firelane_api.callers import ADMIN, Caller
+from firelane_api.context import Context
+from firelane_api.errors import Conflict, NotFound
+from firelane_api.operations.forms import Time, time_of
+from firelane_api.operations.inbox import Told, seq_of, told
+from firelane_api.operations.paging import Page, Window
+from firelane_store import audit
+from firelane_store.schema.alerts import failure_queue, incidents
+from firelane_store.schema.definitions import definitions
+
+Status = Literal["open", "acknowledged", "abandoned"]
+Action = Literal["acknowledge", "abandon"]
+
+_AFTER: dict[Action, Status] = {"acknowledge": "acknowledged", "abandon": "abandoned"}
+_ITEMS = select(failure_queue, incidents.c.failures, incidents.c.ended_at).outerjoin(
+    incidents, incidents.c.id == failure_queue.c.incident
+)
+
+
+class Failure(Told):
+    urgency: Literal["high"]
+    status: Status
+    failures: int | None
+    ended_at: Time | None
+    handled_by: str | None
+    handled_at: Time | None
+
+
+async def listed(
+    context: Context, caller: Caller, window: Window, status: Status, automation: str | None
+) -> Page[Failure]:
+    query = _visible(caller).where(failure_queue.c.status == status)
+    if automation:
+        query = query.where(failure_queue.c.automation == automation)
+    rows, cursor = await context.store.read(window.newest_first, query, failure_queue.c.seq)
+    return {"items": list(map(_failure, rows)), "next_cursor": cursor}
+
+
+async def handle(context: Context, caller: Caller, id: str, action: Action) -> Failure:
+    return await context.store.write(_handle, caller, id, action)
+
+
+def _handle(connection: Connection, caller: Caller, id: str, action: Action) -> Failure:
+    this, status, now = failure_queue.c.seq == seq_of(id, "failure"), _AFTER[action], time.time()
+    query = _visible(caller).where(this)
+    row = connection.execute(query.with_for_update(of=failure_queue)).first()
+    if row is None:
+        raise NotFound("failure", id)
+    if row.status != status:
+        if row.status == "abandoned":
+            raise Conflict(f"{row.handled_by} has already abandoned it.")
+        handled = {"status": status, "handled_by": caller.name, "handled_at": now}
+        connection.execute(update(failure_queue).where(this).values(handled))
+        audit.record(connection, caller.name, now, [audit.Change(action, "failure", id)])
+    return _failure(connection.execute(query).one())
+
+
+def _visible(caller: Caller) -> Select[*tuple[Any, ...]]:
+    if caller.role == ADMIN:
+        return _ITEMS
+    own = select(definitions.c.id).where(definitions.c.owner == caller.id)
+    return _ITEMS.where(failure_queue.c.definition_id.in_(own))
+
+
+def _failure(row: Row[*tuple[Any, ...]]) -> Failure:
+    return {
+        **told(row),
+        "urgency": "high",
+        "status": row.status,
+        "failures": row.failures or None,
+        "ended_at": time_of(row.ended_at),
+        "handled_by": row.handled_by,
+        "handled_at": time_of(row.handled_at),
+    }
