@@ -6,6 +6,11 @@ from firelane_contracts.alerts import AlertKind
 from firelane_contracts.events import Part
 
 
+def quoted(text: str) -> str:
+    """Every line is marked, so that what another system said cannot pass for our own words."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
 class Link(NamedTuple):
     label: str
     url: str | None
@@ -24,7 +29,6 @@ class Alert(Part):
     definition: str | None = None
     automation: str | None = None
     workflow: str | None = None
-    mailbox: str | None = None
     private: bool = False
     run: str | None = None
     incident: str | None = None

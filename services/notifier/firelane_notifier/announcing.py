@@ -12,7 +12,7 @@ from firelane_notifier import pending
 from firelane_notifier.alert import Alert
 from firelane_notifier.memory import Memory
 from firelane_notifier.people import People
-from firelane_platform.database.sql import Bulk
+from firelane_platform.database.sql import Bulk, upsert
 from firelane_platform.settings import Settings
 from firelane_store.outbox import Store
 from firelane_store.schema.alerts import failure_queue, notifications
@@ -22,13 +22,14 @@ T = TypeVar("T")
 Decide = Callable[[Connection, Memory, list[T], float], list[Alert]]
 
 # On SQLite a transaction runs on the event loop, where acknowledgements wait for it.
-_PER_TRANSACTION = 250
+_PER_TRANSACTION = 200
 _NO_SERVER = "No email was sent: no mail server is configured. Set FIRELANE_SMTP_URL."
 _NO_ADDRESS = "No email was sent: nobody it concerns has an address. Set `alerts.email` in the settings."
 _UNHANDLED = {"status": "open", "handled_by": None, "handled_at": None}
 
 _NOTIFY = Bulk(lambda _: insert(notifications))
-_ENQUEUE = Bulk(lambda _: insert(failure_queue))
+# A silence is announced anew if it is expected to end again after its first alert has been forgotten.
+_ENQUEUE = Bulk(lambda connection: upsert(connection, failure_queue).on_conflict_do_nothing())
 
 
 class Announcer:

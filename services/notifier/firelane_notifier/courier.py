@@ -13,7 +13,7 @@ from firelane_contracts import ids, jsontext
 from firelane_contracts.alerts import Channel
 from firelane_contracts.catalog import Catalog
 from firelane_notifier import pending
-from firelane_notifier.alert import Alert
+from firelane_notifier.alert import Alert, quoted
 from firelane_notifier.announcing import Announcer
 from firelane_notifier.channels import Send, Undelivered
 from firelane_notifier.memory import DAY, Memory
@@ -126,7 +126,7 @@ class Courier:
             kind="channel_failing",
             at=now,
             title=f"Alerts are not getting through by {self._channel}",
-            detail=f"> {causes[0]}\n\nThey are kept, and tried again.",
+            detail=f"{quoted(causes[0])}\n\nThey are kept, and tried again.",
             inbox_only=True,
         )
         return [alert]

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from firelane_contracts import ids, jsontext
 from firelane_contracts.moments import rfc3339
-from firelane_notifier.alert import Alert
+from firelane_notifier.alert import Alert, quoted
 from firelane_notifier.memory import Memory
 from firelane_notifier.subjects import alert_id
 from firelane_platform.bus import Record
@@ -31,7 +31,7 @@ def decide(_: Connection, memory: Memory, letters: list[DeadLetter], now: float)
     detail = (
         f"{count} could not be handled and went to the dead-letter topic. The first came from"
         f" {first.record.topic} and was rejected by {first.group} at {rfc3339(first.at)}.\n\n"
-        f"> {first.cause}\n\nThose of the next hour raise no further alert."
+        f"{quoted(first.cause)}\n\nThose of the next hour raise no further alert."
     )
     alert = Alert(
         id=alert_id("dead_letters", first.id),

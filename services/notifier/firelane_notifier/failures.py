@@ -10,7 +10,7 @@ from firelane_contracts.events import Outcome
 from firelane_contracts.quantities import in_words
 from firelane_contracts.statuses import FAILED
 from firelane_notifier import incidents, subjects
-from firelane_notifier.alert import Alert
+from firelane_notifier.alert import Alert, quoted
 from firelane_notifier.incidents import Incident
 from firelane_notifier.memory import Memory
 from firelane_notifier.subjects import Subject
@@ -60,20 +60,23 @@ def _advance(
         if outcome.status == "succeeded":
             incident.ended_at, incident.ended_by = outcome.at, outcome.run
     failed = sorted((one for one in heard if one.status in FAILED), key=lambda one: one.streak or 1)
-    threshold = subject.automation.alerts.after_failures if subject.automation else 1
     for outcome in failed:
         streak = outcome.streak or 1
         # A streak judged once is not judged again, or lowering the threshold would make a replay news.
-        opens = not incident.announced and streak > incident.failures and streak >= threshold
+        opens = not incident.announced and streak > incident.failures and streak >= _threshold(subject)
         incident.announced |= opens
         incident.failures = max(incident.failures, streak)
-        if subject.automation is None:
+        if subject.kind == "workflow":
             starter = starters.get(outcome.run, subject.owner)
             yield _failure(subject, outcome, person=starter, for_admins=False, inbox_only=not opens)
         elif opens:
             yield _failure(subject, outcome, next_due=subject.next_due(now))
     if incident.announced and incident.ended_at is not None:
         yield _recovery(subject, incident, incident.ended_at)
+
+
+def _threshold(subject: Subject) -> int:
+    return subject.automation.alerts.after_failures if subject.automation else 1
 
 
 def _failure(subject: Subject, outcome: Outcome, **facts: Any) -> Alert:
@@ -91,14 +94,13 @@ def _cause(outcome: Outcome) -> str:
         return f"The fault was the model provider's, not the definition's. {_PARTLY_DONE}"
     if outcome.ours:
         return f"The fault was Firelane's, not the definition's. {_PARTLY_DONE}"
-    # Every line is marked, so that a target's answer cannot pass for our own words.
-    return "\n".join(f"> {line}" for line in (outcome.error or "").splitlines())
+    return quoted(outcome.error or "")
 
 
 def _recovery(subject: Subject, incident: Incident, at: float) -> Alert:
     lasted = in_words(max(at - incident.since, 0))
     detail = f"A run of {subject.name} succeeded at {subject.time(at)}, after {lasted} of failures."
     facts: dict[str, Any] = {"run": incident.ended_by, "incident": incident.id}
-    if subject.automation is None:
+    if subject.kind == "workflow":
         facts |= {"person": None, "for_admins": False}
     return subject.alert("run_recovered", incident.id, at, "recovered", detail, **facts)

@@ -1,4 +1,4 @@
-"""Auto-pauses, and the outages of mailboxes."""
+"""Auto-pauses, and the outages of the mailboxes that automations follow."""
 
 from collections.abc import Iterator
 
@@ -6,28 +6,21 @@ from sqlalchemy import Connection
 
 from firelane_contracts.events import Notice
 from firelane_notifier import incidents, subjects
-from firelane_notifier.alert import Alert
+from firelane_notifier.alert import Alert, quoted
 from firelane_notifier.incidents import Incident
-from firelane_notifier.memory import Memory
+from firelane_notifier.memory import Memory, marks, set_marks
 from firelane_notifier.subjects import Subject
-from firelane_platform.database.sql import among
-from firelane_store.schema import alerts as tables
 
 
 def decide(connection: Connection, memory: Memory, notices: list[Notice], now: float) -> list[Alert]:
-    about = subjects.load(connection, (notice.definition for notice in notices))
-    outages = incidents.load(connection, among(tables.incidents.c.id, [notice.id for notice in notices]))
+    fresh = memory.fresh({notice.id: notice.at for notice in notices})
+    new = {notice.id: notice for notice in notices if notice.id in fresh}
+    about = subjects.load(connection, (notice.definition for notice in new.values()))
     alerts: list[Alert] = []
-    for notice in notices:
-        subject = about.get(notice.definition)
-        if subject is None or notice.at < memory.horizon:
-            continue
-        if notice.kind == "auto_paused":
-            alerts.append(_auto_pause(subject, notice))
-        else:
-            first = Incident(notice.id, "mailbox_unhealthy", subject.id, notice.at)
-            alerts += _advance(outages.setdefault(notice.id, first), subject, notice)
-    incidents.save(connection, outages.values())
+    for notice in sorted(new.values(), key=lambda notice: notice.at):
+        if subject := about.get(notice.definition):
+            paused = notice.kind == "auto_paused"
+            alerts += [_auto_pause(subject, notice)] if paused else _mailbox(connection, subject, notice)
     return alerts
 
 
@@ -39,15 +32,22 @@ def _auto_pause(subject: Subject, notice: Notice) -> Alert:
     return subject.alert("auto_paused", notice.id, notice.at, "was paused", detail)
 
 
-def _advance(outage: Incident, subject: Subject, notice: Notice) -> Iterator[Alert]:
+def _mailbox(connection: Connection, subject: Subject, notice: Notice) -> Iterator[Alert]:
+    """A recovery ends every outage before it, including one that has yet to be heard of."""
+    mark = f"mailbox_recovered/{subject.id}"
+    recovered = marks(connection, [mark]).get(mark, 0)
+    outages = incidents.still_open(connection, "mailbox_unhealthy", [subject.id])
     if notice.kind == "mailbox_recovered":
-        outage.ended_at = outage.ended_at or notice.at
-    elif not outage.announced:
-        outage.announced, outage.since = True, notice.at
-        detail = f"Mail could not be read at {subject.time(notice.at)}.\n\n{notice.detail}"
-        yield subject.alert(outage.kind, outage.id, notice.at, "cannot read mail", detail, incident=outage.id)
-    if outage.announced and (at := outage.ended_at) is not None:
-        detail = f"Mail could be read again at {subject.time(at)}."
-        yield subject.alert(
-            "mailbox_recovered", outage.id, at, "reads mail again", detail, incident=outage.id
-        )
+        recovered = max(recovered, notice.at)
+        set_marks(connection, {mark: recovered})
+    else:
+        outages.append(Incident(notice.id, "mailbox_unhealthy", subject.id, notice.at, announced=True))
+        detail = f"The mailbox of {subject.name} could not be read at {subject.time(notice.at)}."
+        detail += f"\n\n{quoted(notice.detail)}"
+        yield subject.alert(notice.kind, notice.id, notice.at, "cannot read mail", detail, incident=notice.id)
+    for outage in outages:
+        if outage.since <= recovered:
+            outage.ended_at, id = recovered, outage.id
+            detail = f"The mailbox of {subject.name} answered again at {subject.time(recovered)}."
+            yield subject.alert("mailbox_recovered", id, recovered, "reads mail again", detail, incident=id)
+    incidents.save(connection, outages)

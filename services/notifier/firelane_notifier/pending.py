@@ -14,6 +14,7 @@ from firelane_store.schema.alerts import pending_alerts as pending
 from firelane_store.sequence import next_seq
 
 _LOOKED_AT_PER_CLAIM = 20
+_HELD_BACK = "\n\nThis mail was held back by the limit of one a day, and the trouble has not ended since."
 _ADD = Bulk(lambda _: insert(pending))
 _earlier = pending.alias("earlier")
 _NEXT = (
@@ -70,6 +71,9 @@ def claim(connection: Connection, channel: Channel, now: float, lease: float) ->
         if row.cap and not mail_cap.lets_through(connection, row, alert, now):
             continue
         taken = {"due_at": now + lease, "attempts": row.attempts + 1, "held": False}
+        if row.held:
+            alert.detail += _HELD_BACK
+            taken["alert"] = alert.model_dump_json().encode()
         if connection.execute(update(pending).where(pending.c.seq == row.seq).values(taken)).rowcount:
             addresses = People(connection, [alert]).addresses(alert) if channel == "email" else []
             remaining = (row.remaining or "").splitlines()

@@ -4,12 +4,10 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping
 
-from sqlalchemy import select
-
 from firelane_contracts import topics
 from firelane_contracts.alerts import Channel
 from firelane_contracts.catalog import Catalog
-from firelane_contracts.events import BadEvent, Notice, Outcome, read_runs
+from firelane_contracts.events import Notice, RunsEnded, read_runs
 from firelane_notifier import dead_letters, failures, notices, pruning, refusals
 from firelane_notifier.announcing import Announcer
 from firelane_notifier.channels import Send
@@ -18,10 +16,9 @@ from firelane_notifier.channels.posting import Posting
 from firelane_notifier.courier import Courier
 from firelane_notifier.watchman import Watchman
 from firelane_platform.bus import DEAD_LETTERS, Record, Rejected
-from firelane_platform.outage import Unavailable
+from firelane_platform.bus.decoding import decoded
 from firelane_platform.service import Asgi, Parts, until
 from firelane_store.outbox import Store
-from firelane_store.schema.alerts import alert_marks
 
 GROUP = "notifier"
 
@@ -51,10 +48,7 @@ class Notifier:
 
     async def check(self) -> None:
         """A channel that is down does not count: its alerts wait, and the inbox works."""
-        if not self._parts.definitions.caught_up.is_set():
-            raise Unavailable("The definitions have not been read yet")
         await self._parts.bus.check()
-        await self._store.read(lambda connection: connection.scalar(select(alert_marks.c.at).limit(1)))
 
     async def _work(self) -> None:
         # Without the rules, alerts would go to the wrong addresses and miss their channels.
@@ -72,18 +66,9 @@ class Notifier:
                 )
 
     async def _on_runs(self, records: list[Record]) -> list[Rejected]:
-        outcomes: list[Outcome] = []
-        noticed, rejected = [], []
-        for record in records:
-            try:
-                event = read_runs(record.value)
-            except BadEvent as error:
-                rejected.append(Rejected(record, str(error)))
-                continue
-            if isinstance(event, Notice):
-                noticed.append(event)
-            else:
-                outcomes += event.outcomes
+        events, rejected = decoded(records, read_runs)
+        outcomes = [one for _, event in events if isinstance(event, RunsEnded) for one in event.outcomes]
+        noticed = [event for _, event in events if isinstance(event, Notice)]
         await self._announcer.announce(failures.decide, list(filter(failures.concerns, outcomes)))
         await self._announcer.announce(refusals.decide, list(filter(refusals.concerns, outcomes)))
         await self._announcer.announce(notices.decide, noticed)

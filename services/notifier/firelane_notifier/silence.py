@@ -97,7 +97,7 @@ def _advance(pulse: Pulse, silence: Incident | None, changed: list[Incident], no
             detail = f"{subject.name} fired at {subject.time(fired)}, after {lasted} of silence."
             yield subject.alert("silence_ended", silence.id, now, "fires again", detail, incident=silence.id)
     if every is not None and now >= pulse.since + every.seconds:
-        id = ids.derived(subject.id, "silence", pulse.since, every.seconds)
+        id = ids.derived(subject.id, "silence", pulse.since)
         changed.append(Incident(id, "silence", subject.id, pulse.since, announced=True))
         detail = (
             f"{subject.name} is expected to fire every {every}, and has not since"

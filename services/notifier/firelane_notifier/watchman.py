@@ -1,6 +1,7 @@
 """Looks for silence when an automation changes and when its time is up, and makes no query in between."""
 
 import asyncio
+import logging
 import math
 from functools import partial
 
@@ -11,7 +12,10 @@ from firelane_notifier.announcing import Announcer
 from firelane_platform.outage import persist
 from firelane_store.outbox import Store
 
+log = logging.getLogger(__name__)
+
 _TICK_SECONDS = 0.5
+_REST_AFTER_FAULT = 60
 _AT_ONCE = 100
 
 
@@ -31,7 +35,13 @@ class Watchman:
             for id in due:
                 del self._look_at[id]
             for start in range(0, len(due), _AT_ONCE):
-                await persist(partial(self._look, due[start : start + _AT_ONCE]))
+                some = due[start : start + _AT_ONCE]
+                try:
+                    await persist(partial(self._look, some))
+                except Exception:
+                    # Ending the service would stop every other alert too.
+                    log.exception("Could not look for silence")
+                    self._look_at |= dict.fromkeys(some, now + _REST_AFTER_FAULT)
             await asyncio.sleep(_TICK_SECONDS)
 
     def _changed(self, entry: AnyEntry) -> None:

@@ -29,7 +29,6 @@ def _alert_columns() -> list[Column[object]]:
         required("at", Double),
         Column("automation", Text),
         Column("workflow", Text),
-        Column("mailbox", Text),
         Column("run_id", Text),
         Column("incident", Text),
         required("title", Text),

@@ -1,6 +1,15 @@
 """The HTTP routes. They only translate: every rule is in `operations`."""
 
-from firelane_api.routes import automations, definitions, documents, endpoints, events, organization, runs
+from firelane_api.routes import (
+    alerts,
+    automations,
+    definitions,
+    documents,
+    endpoints,
+    events,
+    organization,
+    runs,
+)
 
 ROUTERS = [
     definitions.router,
@@ -8,6 +17,7 @@ ROUTERS = [
     endpoints.router,
     runs.router,
     events.router,
+    alerts.router,
     organization.router,
 ]
 ROUTERS.append(documents.router_describing(ROUTERS))
