@@ -13,6 +13,7 @@ Path = tuple[str, ...]
 ROOTS = frozenset(
     {"webhook", "request", "email", "event", "schedule", "steps", "inputs", "secrets", "run", "trigger"}
     | {"record", "table", "workspace", "item", "found", "approval", "ai", "connector", "now", "today"}
+    | {"kafka"}
 )
 
 # What a bare key may not hold is what an expression would: such a token is refused, not looked up in vain.
