@@ -69,7 +69,7 @@ def of(connection: Connection, ids: Sequence[str]) -> dict[str, Health]:
     floor = func.coalesce(nth_newest(RECENT_RUNS, of=runs.alias("newer")), 0)
     recent = (
         select(definitions.c.id, runs.c.status, func.count(), func.max(runs.c.seq))
-        .join(runs, (runs.c.definition_id == definitions.c.id) & (runs.c.seq >= floor))
+        .join_from(definitions, runs, (runs.c.definition_id == definitions.c.id) & (runs.c.seq >= floor))
         .where(among(definitions.c.id, ids))
         .group_by(definitions.c.id, runs.c.status)
     )
