@@ -5,6 +5,8 @@ import hmac
 import time
 from datetime import UTC, datetime
 
+from tests.harness import native_headers
+
 SECRET = "whsec_" + base64.b64encode(b"a secret for the tests").decode()
 
 
@@ -17,8 +19,7 @@ def _now(age):
 
 
 def native(body, secret=SECRET, age=0):
-    at = _now(age)
-    return {"x-webhook-timestamp": str(at), "x-webhook-signature": _mac(b"%d.%b" % (at, body), secret).hex()}
+    return native_headers(secret, body, _now(age))
 
 
 def standard(body, secret=SECRET, age=0, id="msg_1", brand="webhook"):
@@ -73,10 +74,6 @@ def linear(body, secret=SECRET):
 def paddle(body, secret=SECRET, age=0):
     at = _now(age)
     return {"Paddle-Signature": f"ts={at};h1=00;h1={_mac(b'%d:%b' % (at, body), secret).hex()}"}
-
-
-def bearer(body, secret=SECRET):
-    return {"Authorization": f"Bearer {secret}"}
 
 
 CUSTOM_HMAC = {
