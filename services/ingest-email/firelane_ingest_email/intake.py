@@ -15,7 +15,7 @@ from firelane_contracts.events import Fire, Refusal
 from firelane_ingest_email import verdicts
 from firelane_ingest_email.envelope import Origin, Recipient
 from firelane_ingest_email.quotas import Quotas
-from firelane_ingest_email.reading import Mail, MailReader
+from firelane_ingest_email.reading import Mail, MailReader, Options
 from firelane_ingest_email.screening import Screening
 from firelane_ingest_email.verdicts import ACCEPTED, Verdict
 from firelane_platform.bus import Message
@@ -30,11 +30,11 @@ Target = tuple[AutomationEntry, Recipient]
 class Intake:
     """Every method raises Unavailable when the sender should try again."""
 
-    def __init__(self, parts: Parts, catalog: Catalog, reader: MailReader) -> None:
+    def __init__(self, parts: Parts, catalog: Catalog, reader: MailReader, screening: Screening) -> None:
         self._parts = parts
         self._catalog = catalog
         self._reader = reader
-        self._screening = Screening(catalog, parts.settings.dns_server)
+        self._screening = screening
         self._recorded: TTLCache[str, bool] = TTLCache(10_000, ttl=60)
         try:
             self.domain = canonical_domain(parts.settings.mail_domain)
@@ -64,14 +64,14 @@ class Intake:
             await self._screening.prepare()
         private = {recipient.local for recipient in recipients}
         mail = await self._reader.read(
-            raw, private=private, signed=not origin.trusted, bounce=not origin.sender
+            raw, Options(private, signed=not origin.trusted, bounce=not origin.sender)
         )
         if (refusal := mail.refusal) and mail.parsed.problem:
             return await self.refuse(recipients, Verdict(f"552 5.3.4 {refusal.detail}", refusal))
         # Looked up anew: an address may have been rotated, or a trigger closed, while the mail was arriving.
         if not (targets := self._targets(recipients)):
             return verdicts.UNKNOWN
-        screened = await self._screening.verdicts(mail, origin, [entry for entry, _ in targets])
+        screened = await self._screening.verdicts(mail, origin, [entry for entry, _ in targets], private)
         quotas = Quotas(self._parts.coordination)
         try:
             reply = await self._store(mail, zip(targets, screened, strict=True), private, quotas)

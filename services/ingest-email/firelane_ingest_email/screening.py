@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -14,6 +14,7 @@ from firelane_contracts.entries import AutomationEntry
 from firelane_ingest_email import verdicts
 from firelane_ingest_email.envelope import Origin
 from firelane_ingest_email.reading import Mail
+from firelane_ingest_email.reading.masking import masked_text
 from firelane_ingest_email.verdicts import ACCEPTED, Verdict
 from firelane_platform.outage import Unavailable
 
@@ -29,6 +30,14 @@ class Screening:
         self._dns_server = _host_and_port(dns_server) if dns_server else None
         self._authenticator: Authenticator | None = None
         self._loading = asyncio.Lock()
+        self._needed = asyncio.Event()
+        catalog.watch(lambda entry: self._needed.set() if _takes_mail(entry) else None)
+
+    async def prepare_when_needed(self) -> None:
+        """So that the first mail need not wait for it."""
+        if not any(map(_takes_mail, self._catalog.automations.values())):
+            await self._needed.wait()
+        await self.prepare()
 
     async def prepare(self) -> "Authenticator":
         """Loads what a process that gets no mail never needs, in a thread so that no request waits for it."""
@@ -37,18 +46,19 @@ class Screening:
                 self._authenticator = await asyncio.to_thread(_load, self._dns_server)
         return self._authenticator
 
-    async def verdicts(self, mail: Mail, origin: Origin, entries: Sequence[AutomationEntry]) -> list[Verdict]:
+    async def verdicts(
+        self, mail: Mail, origin: Origin, entries: Sequence[AutomationEntry], private: Collection[str]
+    ) -> list[Verdict]:
         if mail.sender is None:
-            detail = (
-                f"The sender cannot be told, because {mail.parsed.author.doubt}. Its sender must fix that."
-            )
+            detail = f"The mail has no clear sender: {mail.parsed.author.doubt}. Its author must fix that."
             refused = verdicts.sender_refused(detail, _envelope_domain(origin))
             return [self._unless_open(entry, refused) for entry in entries]
         address = canonical_sender(mail.sender)
+        shown = masked_text(address, private)
         listed = [bool(entry.trigger.email and entry.trigger.email.allows(address)) for entry in entries]
-        proof = await self._proof(address, mail, origin) if any(listed) else None
+        proof = await self._proof(shown, mail, origin) if any(listed) else None
         return [
-            self._unless_open(entry, proof if proof and is_listed else _not_listed(address))
+            self._unless_open(entry, proof if proof and is_listed else _not_listed(shown))
             for entry, is_listed in zip(entries, listed, strict=True)
         ]
 
@@ -75,6 +85,10 @@ class Screening:
         limited = trigger and trigger.per_minute and trigger.per_day
         is_open = limited and endpoint and endpoint.open and self._catalog.rules.open_email_triggers
         return Verdict(ACCEPTED, stranger=True) if verdict.refusal and is_open else verdict
+
+
+def _takes_mail(entry: object) -> bool:
+    return isinstance(entry, AutomationEntry) and entry.trigger.email is not None
 
 
 def _not_listed(address: str) -> Verdict:

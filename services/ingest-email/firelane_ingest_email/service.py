@@ -7,9 +7,10 @@ from firelane_contracts.catalog import Catalog
 from firelane_ingest_email.intake import Intake
 from firelane_ingest_email.mailbox.watching import Mailboxes
 from firelane_ingest_email.reading import MailReader
+from firelane_ingest_email.screening import Screening
 from firelane_ingest_email.smtp.server import Server
 from firelane_platform.outage import Unavailable
-from firelane_platform.service import Asgi, Parts
+from firelane_platform.service import Asgi, Parts, until
 
 
 class EmailIngest:
@@ -18,7 +19,8 @@ class EmailIngest:
         self._parts = parts
         self._address = (host, smtp_port)
         self._reader = MailReader(parts.blobs)
-        self._server = Server(parts.settings, Intake(parts, catalog, self._reader))
+        self._screening = Screening(catalog, parts.settings.dns_server)
+        self._server = Server(parts.settings, Intake(parts, catalog, self._reader, self._screening))
         self._mailboxes = Mailboxes(parts, catalog, self._reader)
 
     @property
@@ -29,8 +31,9 @@ class EmailIngest:
         """Raises OSError if the port cannot be bound."""
         try:
             async with self._server.listening_at(*self._address):
-                await self._mailboxes.run(stopping)
-                await stopping.wait()
+                await asyncio.gather(
+                    self._mailboxes.run(stopping), until(stopping, self._screening.prepare_when_needed())
+                )
         finally:
             await self._reader.close()
 

@@ -23,7 +23,7 @@ TOO_LARGE = Verdict(
     f"552 5.3.4 The mail is larger than {MAX_BYTES // 2**20} MB",
     Refusal(
         reason="too_large",
-        detail=f"The mail was larger than {MAX_BYTES // 2**20} MB as sent. Ask for a link to the file instead.",
+        detail=f"The mail was larger than {MAX_BYTES // 2**20} MB as sent. Ask for a link instead.",
     ),
 )
 

@@ -11,7 +11,7 @@ from firelane_ingest_email.reading import decoding
 from firelane_ingest_email.reading.mime import Headers
 
 _LONGEST_FROM = 2000
-_LONGEST_LIST = 64 * 1024
+_LONGEST_LIST = 16 * 1024
 _ADDRESS = r"[\w+-]++(?:\.[\w+-]++)*+@[\w-]++(?:\.[\w-]++)*+"
 # Nearly every mailbox has this form, and the full parser would cost more than the rest of the mail.
 _PLAIN = re.compile(rf'(?:"([^"\\]*+)" *+|([\w .=?+/-]*+))<({_ADDRESS})>|({_ADDRESS})', re.ASCII)
@@ -47,7 +47,7 @@ def _one_mailbox(value: str) -> tuple[str, str]:
     if plain := _PLAIN.fullmatch(value):
         return decoding.words(plain[1] or plain[2] or "").strip(), plain[3] or plain[4]
     header = email.policy.default.header_factory("from", value)
-    (mailbox,) = header.addresses  # type: ignore[attr-defined]
+    (mailbox,) = header.addresses
     clear = all(isinstance(defect, _HARMLESS) for defect in header.defects)
     if not (clear and mailbox.username and mailbox.domain and mailbox.addr_spec.isprintable()):
         raise ValueError(value)
@@ -55,7 +55,9 @@ def _one_mailbox(value: str) -> tuple[str, str]:
 
 
 def listed(headers: Headers, name: bytes) -> list[str]:
-    value = headers.get(name)[:_LONGEST_LIST]
+    value = headers.get(name)
+    if len(value) > _LONGEST_LIST:
+        value = value[:_LONGEST_LIST].rpartition(",")[0]
     if not value:
         return []
     if plain := _PLAIN.fullmatch(value):

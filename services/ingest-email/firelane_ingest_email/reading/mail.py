@@ -8,12 +8,13 @@ from firelane_contracts import bodies, ids, jsontext, topics
 from firelane_contracts.entries import AutomationEntry
 from firelane_contracts.events import Refusal
 from firelane_ingest_email.reading.masking import masked
-from firelane_ingest_email.reading.parsing import Parsed, parse
+from firelane_ingest_email.reading.parsing import Options, Parsed, parse
 from firelane_ingest_email.reading.worker import Worker, joined
 from firelane_platform.bus import Message
 
 _IN_PROCESS_BYTES = 64 * 1024
 _STORED_AT_ONCE = 8
+_PLAINLY = Options()
 _OURS = "Firelane sent this mail, and running on it could loop. Chain automations with an emit step."
 _ANSWERS_OURS = "This is a bounce of, or an automatic reply to, a mail that Firelane sent."
 
@@ -38,7 +39,7 @@ class Mail:
         parsed = self.parsed
         if parsed.problem:
             return Refusal(reason="too_large", detail=f"The mail was not read, because {parsed.problem}.")
-        if parsed.depth or (parsed.automatic and parsed.answers_ours):
+        if parsed.depth or parsed.answers_ours:
             detail = _OURS if parsed.depth else _ANSWERS_OURS
             return Refusal(status="skipped", reason="loop_guard", detail=detail)
         return None
@@ -60,7 +61,7 @@ class Mail:
         root = {**self.parsed.heading, "tag": tag, "auto_submitted": self.parsed.automatic}
         heading = masked(jsontext.dumps({**root, "attachments": attachments}), private)
         data = await joined([self.parsed.content, heading[1:]])
-        fields = {
+        fields: dict[str, Any] = {
             "id": self.run_id(entry),
             "body": await bodies.pack(data, self._blobs),
             "blobs": self._stored or None,
@@ -86,20 +87,10 @@ class MailReader:
         self._blobs = blobs
         self._worker = Worker()
 
-    async def read(
-        self, raw: bytes, *, private: Collection[str] = (), signed: bool = False, bounce: bool = False
-    ) -> Mail:
-        """Any bytes give a Mail. Raises Unavailable if the process that reads large mail dies.
-
-        The local parts in `private` are masked in the text. `signed` prepares its DKIM signatures.
-        `bounce` says that it came from the null sender.
-        """
-        if len(raw) <= _IN_PROCESS_BYTES:
-            parsed = parse(raw, private, signed)
-        else:
-            parsed = await self._worker.parse(raw, private, signed)
-        parsed.automatic |= bounce
-        return Mail(parsed, self._blobs)
+    async def read(self, raw: bytes, options: Options = _PLAINLY) -> Mail:
+        """Any bytes give a Mail. Raises Unavailable if the process that reads large mail dies."""
+        small = len(raw) <= _IN_PROCESS_BYTES
+        return Mail(parse(raw, options) if small else await self._worker.parse(raw, options), self._blobs)
 
     async def close(self) -> None:
         await self._worker.close()

@@ -13,3 +13,7 @@ def masked(data: bytes, local_parts: Collection[str]) -> bytes:
         if local in lowered:
             data = re.sub(rb"(?i)%s(?=[+@]|%%2b|%%40)" % re.escape(local), MASK.encode(), data)
     return data
+
+
+def masked_text(text: str, local_parts: Collection[str]) -> str:
+    return masked(text.encode(errors="surrogatepass"), local_parts).decode(errors="surrogatepass")

@@ -16,6 +16,7 @@ MAX_HEADER_BYTES = 256 * 1024
 MAX_DEPTH = 30
 MAX_PARTS = 1000
 
+_MAX_FIELDS = 20 * MAX_PARTS
 _LONGEST_PARAMETERS = 4096
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)\n?")
@@ -30,19 +31,22 @@ class TooComplex(ValueError):
 
 class Headers:
     def __init__(self, fields: list[tuple[bytes, bytes]]) -> None:
-        self.fields = fields
-        """Names and values as they arrived, without the last line feed."""
-        # The last of a repeated field counts, because that is the one that DKIM signs.
-        self._last = {name.lower(): value for name, value in fields}
+        """`fields` are names and values as they arrived, without the last line feed."""
+        self.count = len(fields)
+        self._by_name: dict[bytes, list[tuple[bytes, bytes]]] = {}
+        for each in fields:
+            self._by_name.setdefault(each[0].lower(), []).append(each)
 
     def raw(self, name: bytes) -> bytes:
-        return self._last.get(name, b"").replace(b"\r", b"").replace(b"\n", b"").strip()
+        """The last of a repeated field counts, because that is the one that DKIM signs."""
+        found = self._by_name.get(name)
+        return found[-1][1].replace(b"\r", b"").replace(b"\n", b"").strip() if found else b""
 
     def get(self, name: bytes) -> str:
-        return self.raw(name).decode(errors="replace") if name in self._last else ""
+        return self.raw(name).decode(errors="replace")
 
     def all(self, name: bytes) -> list[tuple[bytes, bytes]]:
-        return [found for found in self.fields if found[0].lower() == name] if name in self._last else []
+        return self._by_name.get(name, [])
 
     def token(self, name: bytes) -> str:
         """The first word of a field, in lower case."""
@@ -86,12 +90,14 @@ def top_of(raw: bytes) -> Part:
 
 def cut(top: Part) -> None:
     """Fill in the children at every level. Raises TooComplex."""
-    count, level = 0, [top]
+    count, fields, level = 0, 0, [top]
     for _ in range(MAX_DEPTH + 1):
         for parent in level:
             for child in _children(parent):
                 if (count := count + 1) > MAX_PARTS:
                     raise TooComplex(f"it has more than {MAX_PARTS} parts")
+                if (fields := fields + child.headers.count) > _MAX_FIELDS:
+                    raise TooComplex(f"its parts have more than {_MAX_FIELDS} headers")
                 parent.children.append(child)
         if not (level := [child for parent in level for child in parent.children]):
             return
@@ -146,10 +152,13 @@ def _children(parent: Part) -> Iterator[Part]:
 
 def _delimiters(parent: Part, delimiter: bytes) -> Iterator[tuple[int, int, bool]]:
     raw, position = parent.source, parent.start - 1
-    while (found := raw.find(delimiter, position, parent.end)) >= 0:
+    for _ in range(2 * MAX_PARTS):
+        if (found := raw.find(delimiter, position, parent.end)) < 0:
+            return
         position = found + len(delimiter)
         if rest := _AFTER_BOUNDARY.match(raw, position, parent.end):
             yield found - (raw[found - 1] == ord("\r")), rest.end(), bool(rest[1])
+    raise TooComplex(f"more than {2 * MAX_PARTS} of its lines start like a boundary")
 
 
 @lru_cache(maxsize=256)

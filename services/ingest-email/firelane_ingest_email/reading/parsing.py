@@ -5,18 +5,29 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from firelane_contracts import jsontext
 from firelane_ingest_email.reading import addresses, decoding, mime, origins
 from firelane_ingest_email.reading.addresses import Author
 from firelane_ingest_email.reading.content import File, shown_by
-from firelane_ingest_email.reading.masking import masked
+from firelane_ingest_email.reading.masking import masked, masked_text
 from firelane_ingest_email.reading.signatures import Signature, signatures_of
 
 _IDENTIFYING = (b"from", b"to", b"date", b"subject", b"message-id")
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
 _OPENING = 1000
+
+
+class Options(NamedTuple):
+    """What an SMTP delivery knows, and a mailbox does not."""
+
+    private: Collection[str] = ()
+    """Local parts to mask in the text."""
+    signed: bool = False
+    """Prepare its DKIM signatures for checking."""
+    bounce: bool = False
+    """It came from the null sender."""
 
 
 @dataclass(slots=True)
@@ -38,15 +49,16 @@ class Parsed:
     """The limit that it is past. It then has no content."""
 
 
-def parse(raw: bytes, private: Collection[str] = (), signed: bool = False) -> Parsed:
+def parse(raw: bytes, options: Options) -> Parsed:
     try:
         top = mime.top_of(raw)
     except mime.TooComplex as error:
         return Parsed(hashlib.sha256(raw).hexdigest(), Author(None, doubt=str(error)), problem=str(error))
     author = addresses.author_of(top.headers)
     parsed = Parsed(_digest(top), author, _heading(top.headers, author))
-    parsed.signatures = signatures_of(top) if signed else []
-    parsed.automatic, parsed.answers_ours = origins.is_automatic(top), origins.answers_ours(top)
+    parsed.signatures = signatures_of(top) if options.signed else []
+    parsed.automatic = options.bounce or origins.is_automatic(top)
+    parsed.answers_ours = origins.answers_ours(top, options.bounce)
     parsed.depth = origins.depth_of(top.headers)
     try:
         mime.cut(top)
@@ -55,8 +67,8 @@ def parse(raw: bytes, private: Collection[str] = (), signed: bool = False) -> Pa
         return parsed
     shown = shown_by(top, parsed.files)
     content = {"text": shown.as_text(), "html": shown.html}
-    parsed.content = masked(jsontext.dumps(content), private)[:-1] + b","
-    parsed.opening = {name: value[:_OPENING] for name, value in content.items()}
+    parsed.content = masked(jsontext.dumps(content), options.private)[:-1] + b","
+    parsed.opening = {name: masked_text(value[:_OPENING], options.private) for name, value in content.items()}
     return parsed
 
 

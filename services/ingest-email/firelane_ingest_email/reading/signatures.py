@@ -3,18 +3,18 @@
 import base64
 import hashlib
 import re
+from collections import Counter
+from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from firelane_contracts.definitions.email import canonical_domain
 from firelane_ingest_email.reading.mime import Part
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 MAX_SIGNATURES = 20
 
 _LONGEST = 8192
+_MOST_SIGNED = 200
 # dkimpy's patterns take quadratic time or worse on a long run of white space.
 _LONG_GAP = re.compile(rb"\s{80}")
 
@@ -41,9 +41,7 @@ def signatures_of(top: Part) -> list[Signature]:
     return [found for field in readable if (found := _signature(top, field, body_hash))]
 
 
-def _signature(
-    top: Part, field: tuple[bytes, bytes], body_hash: "Callable[[bool], bytes]"
-) -> Signature | None:
+def _signature(top: Part, field: tuple[bytes, bytes], body_hash: Callable[[bool], bytes]) -> Signature | None:
     import dkim
 
     try:
@@ -60,7 +58,8 @@ def _signature(
         if body_hash(policy.body_algorithm.name == b"relaxed") != base64.b64decode(tags[b"bh"]):
             return Signature(domain, flaw="does not match the body, which was changed on the way")
         hasher = hashlib.sha256()
-        fields = [_with_crlf(each) for each in top.headers.fields if each[0].lower() in signed]
+        counts = Counter(signed).items()
+        fields = [_with_crlf(each) for name, count in counts for each in top.headers.all(name)[-count:]]
         dkim.hash_headers(
             hasher, policy, policy.canonicalize_headers(fields), signed, _with_crlf(field), tags
         )
@@ -76,6 +75,8 @@ def _weakness(tags: dict[bytes, Any], signed: list[bytes]) -> str | None:
         return "covers only part of the body (l=), so anyone could have added to it"
     if b"from" not in signed:
         return "does not cover the From header"
+    if len(signed) > _MOST_SIGNED:
+        return f"covers more than {_MOST_SIGNED} headers"
     if tags[b"a"] == b"rsa-sha1":
         return "uses SHA-1, which RFC 8301 forbids"
     return None

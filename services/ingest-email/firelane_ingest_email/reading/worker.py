@@ -9,10 +9,9 @@ import contextlib
 import pickle
 import signal
 import sys
-from collections.abc import Collection
 from typing import BinaryIO
 
-from firelane_ingest_email.reading.parsing import Parsed, parse
+from firelane_ingest_email.reading.parsing import Options, Parsed, parse
 from firelane_platform.outage import Unavailable
 
 _CHUNK = 256 * 1024
@@ -29,14 +28,14 @@ class Worker:
         self._turn = asyncio.Lock()
         self._retiring: asyncio.Task[None] | None = None
 
-    async def parse(self, raw: bytes, private: Collection[str], signed: bool) -> Parsed:
+    async def parse(self, raw: bytes, options: Options) -> Parsed:
         """Raises Unavailable."""
         async with self._turn:
             if self._retiring:
                 self._retiring.cancel()
             try:
                 async with asyncio.timeout(_PATIENCE):
-                    head, content, *data = await self._ask([pickle.dumps((private, signed)), raw])
+                    head, content, *data = await self._ask([pickle.dumps(options), raw])
             except BaseException as error:
                 await self._end()
                 if isinstance(error, OSError | EOFError | RuntimeError):
@@ -109,7 +108,7 @@ def serve() -> None:
 
 def _answer(count: int, source: BinaryIO, sink: BinaryIO) -> None:
     options, raw = (source.read(int.from_bytes(source.read(4))) for _ in range(count))
-    parsed = parse(raw, *pickle.loads(options))
+    parsed = parse(raw, pickle.loads(options))
     large = [parsed.content, *(file.data for file in parsed.files)]
     parsed.content, parsed.files = b"", [file._replace(data=b"") for file in parsed.files]
     sink.write(_number(1 + len(large)))

@@ -27,6 +27,7 @@ STOPPING = "421 4.3.2 Shutting down; try again later"
 _MAX_RECIPIENTS = 100  # The fewest that RFC 5321 lets a server take
 _MAX_GUESSES = 20
 _PROXY_SECONDS = 5
+_ENDLESS = 4 * MAX_BYTES  # A sender that is past the limit gets this far to reach its end and hear why
 _PLAIN_PATH = re.compile(r"<([\w.+=-]+@[\w.-]+)>(.*)")
 
 
@@ -117,14 +118,15 @@ class Connection(SMTP):
     async def smtp_DATA(self, arg: str) -> None:
         assert self.envelope
         if arg or not self.envelope.rcpt_tos:
-            return await super().smtp_DATA(arg)
+            await super().smtp_DATA(arg)
+            return
         await self.push("354 End data with <CR><LF>.<CR><LF>")
         try:
             with contextlib.closing(Spool(self._server.room)) as spool:
                 async for piece in data.pieces(self._reader):
                     self._progress()
                     await spool.add(piece)
-                    if spool.size > 4 * MAX_BYTES:
+                    if spool.size > _ENDLESS:
                         break
                 self.storing = True
                 reply = await self.commands.received(spool)
@@ -132,10 +134,10 @@ class Connection(SMTP):
             self.storing = False
             self._set_post_data_state()  # type: ignore[no-untyped-call]
         self._server.answered(reply)
-        if spool.size > 4 * MAX_BYTES:
+        if spool.size > _ENDLESS:
             self.hang_up(reply)
             raise ConnectionResetError
-        return await self.push(reply)
+        await self.push(reply)
 
 
 class _Commands:

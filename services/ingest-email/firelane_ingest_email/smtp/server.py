@@ -34,7 +34,7 @@ class Server:
         try:
             listener = await loop.create_server(lambda: Connection(self), host, port, backlog=512)
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
             raise OSError(
                 f"Cannot listen for mail on {host}:{port}: {cause}. Choose another port with --smtp-port."
             ) from None
@@ -73,6 +73,6 @@ def _tls(settings: Settings) -> ssl.SSLContext | None:
         context.load_cert_chain(settings.smtp_cert_file, settings.smtp_key_file, password="")
     except OSError as error:
         raise ValueError(
-            f"FIRELANE_SMTP_CERT_FILE and FIRELANE_SMTP_KEY_FILE are not a PEM certificate and its key: {error}"
+            f"FIRELANE_SMTP_CERT_FILE and FIRELANE_SMTP_KEY_FILE are not a PEM chain and its key: {error}"
         ) from None
     return context
