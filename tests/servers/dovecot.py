@@ -86,6 +86,12 @@ class Dovecot(Server):
     def answers(self):
         return exchange(self.starttls_port, b"").startswith(b"* OK")
 
+    def server_tls(self):
+        """Its certificate, for another server that the same mailbox must trust."""
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        self.certificate.configure_cert(context)
+        return context
+
     def client(self, username):
         context = ssl.create_default_context(cadata=self.ca)
         client = IMAPClient("127.0.0.1", self.port, ssl_context=context, timeout=30)

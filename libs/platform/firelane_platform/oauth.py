@@ -1,5 +1,6 @@
 """Access tokens by OAuth 2's refresh-token grant (RFC 6749, section 6)."""
 
+import asyncio
 import contextlib
 import hashlib
 import ssl
@@ -57,16 +58,17 @@ class AccessTokens:
         self._topic = topic
         self._held: dict[str, _Tokens] = {}
         self._rejected: dict[str, str] = {}
+        self._renewals: set[asyncio.Task[None]] = set()
 
     async def get(self, url: str, fields: Mapping[str, str], tls: ssl.SSLContext) -> str:
         """`fields` hold the client and its first refresh token. Raises NoToken and Unavailable."""
         key = _key(url, fields)
         if not self._is_usable(key):
-            async with self._parts.coordination.lease(key, self._parts.settings.lease_seconds):
-                if not self._is_usable(key):
-                    await self._recall(key)
-                if not self._is_usable(key):
-                    await self._refresh(key, url, fields, tls)
+            # A caller that gives up must not strand a refresh token that has just been replaced.
+            renewal = asyncio.create_task(self._renew(key, url, fields, tls))
+            self._renewals.add(renewal)
+            renewal.add_done_callback(self._renewals.discard)
+            await asyncio.shield(renewal)
         return self._held[key].access_token
 
     def reject(self, token: str) -> None:
@@ -76,6 +78,13 @@ class AccessTokens:
     def _is_usable(self, key: str) -> bool:
         held = self._held.get(key)
         return bool(held and time.time() < held.renew_at and held.access_token != self._rejected.get(key))
+
+    async def _renew(self, key: str, url: str, fields: Mapping[str, str], tls: ssl.SSLContext) -> None:
+        async with self._parts.coordination.lease(key, self._parts.settings.lease_seconds):
+            if not self._is_usable(key):
+                await self._recall(key)
+            if not self._is_usable(key):
+                await self._refresh(key, url, fields, tls)
 
     async def _recall(self, key: str) -> None:
         latest = None

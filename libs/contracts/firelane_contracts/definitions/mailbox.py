@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from firelane_contracts.definitions.email import Senders, canonical_sender
 from firelane_contracts.model import Model, Name, Text, Texts
 from firelane_contracts.quantities import Duration, Size
 
@@ -24,30 +25,22 @@ def _shaped(pattern: str, what: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _parties(entries: list[str]) -> list[str]:
-    for entry in entries:
-        if not re.fullmatch(rf"(?:{_LOCAL}@|@)?{_DOMAIN}", entry.strip()) or entry.strip().startswith("*@"):
-            raise ValueError(f"{entry[:60]!r} is not a domain (example.com) or an address (ann@example.com)")
-    return entries
-
-
 Host = Annotated[str, _shaped(rf"{_DOMAIN}\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*", "a host name alone")]
 Line = Annotated[Text, _shaped(r"[^\x00-\x1f\x7f]+", "one line of text")]
 Address = Annotated[str, _shaped(rf"{_LOCAL}@{_DOMAIN}", "an address, such as support@example.com")]
-Parties = Annotated[Texts, Field(max_length=1000), AfterValidator(_parties)]
 
 
 def is_listed(address: str, parties: Sequence[str]) -> bool:
     """Whether `parties` names the address or exactly its domain."""
-    spelled = _spelled(address)
-    return "@" in spelled and not {spelled, spelled.rpartition("@")[2]}.isdisjoint(map(_spelled, parties))
-
-
-def _spelled(party: str) -> str:
-    local, at, domain = party.strip().lower().removeprefix("@").rpartition("@")
-    labels = unicodedata.normalize("NFC", domain).split(".")
-    encoded = (label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
-    return local + at + ".".join(encoded)
+    try:
+        local, _, domain = canonical_sender(address).rpartition("@")
+    except ValueError:
+        return False
+    listed = set(map(canonical_sender, parties))
+    # A server may take `ann%elsewhere.org@example.com` as an order to pass the mail on.
+    return f"{local}@{domain}" in listed or (
+        domain in listed and bool(local) and set(local).isdisjoint("%!@")
+    )
 
 
 def _folded(text: str) -> str:
@@ -115,7 +108,7 @@ class Mailbox(Server):
     """Needed by the `reply` and `compose` steps."""
     address: Address | None = None
     """The sender of replies and composed mail. Default: the username."""
-    recipients: Parties = []
+    recipients: Senders = []
     """The domains and addresses that `compose` may write to. Empty means nobody."""
 
     @property
@@ -160,7 +153,7 @@ class MailboxTrigger(Model):
     """A mailbox defined under `mailboxes`."""
     folder: Line = "INBOX"
     """A folder or a Gmail label."""
-    senders: Parties = []
+    senders: Senders = []
     """Only mail from these domains and addresses. A filter, not a guard: anyone can write any From."""
     subject_contains: Texts = []
     """Only mail whose subject has one of these, in any letter case."""

@@ -15,7 +15,8 @@ _REMEMBERED = 30 * 86400
 def placed(cursor: Cursor | None, active_since: float, numbering: str, highest: int) -> Cursor:
     """`cursor` if it still holds, else one that starts over."""
     earlier = cursor if cursor and cursor.active_since == active_since else None
-    if earlier and earlier.numbering == numbering:
+    # A restore from backup can wind the UIDs back under the same UIDVALIDITY.
+    if earlier and earlier.numbering == numbering and earlier.uid <= highest:
         return earlier
     return Cursor(
         active_since=active_since,

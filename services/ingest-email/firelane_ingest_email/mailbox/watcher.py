@@ -3,6 +3,7 @@
 import asyncio
 import imaplib
 import logging
+import re
 import socket
 import ssl
 import time
@@ -95,8 +96,10 @@ class Watcher:
 
     def _described(self, error: Exception) -> str:
         text = _cause(error, self._mailbox.host, self._watch.folder)
-        # The server's own words are quoted, and it may repeat what it was sent.
-        return (text.replace(self._credential, "***") if self._credential else text)[:400]
+        # The server's own words are quoted, and it may repeat what it was sent, with backslashes added.
+        if credential := self._credential.replace("\\", ""):
+            text = text.replace("\\", "").replace(credential, "***")
+        return "".join(filter(str.isprintable, text[:400]))
 
 
 def _cause(error: Exception, host: str, folder: str) -> str:
@@ -104,7 +107,8 @@ def _cause(error: Exception, host: str, folder: str) -> str:
         case MissingSecret() | WrongKey() | NotPermitted() | NoToken() | Unavailable():
             return str(error)
         case LoginError():
-            return f"{host} refused the sign-in: {error}"
+            # IMAPClient hands the server's answer on as the repr of its bytes.
+            return f"{host} refused the sign-in: " + re.sub(r"^b'(.*)'$", r"\1", str(error))
         case ssl.SSLCertVerificationError():
             return f"The TLS certificate of {host} was rejected: {error.verify_message}"
         case ssl.SSLError():

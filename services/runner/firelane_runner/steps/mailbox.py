@@ -1,0 +1,161 @@
+"""Sends mail as a mailbox: `reply` in the thread of the mail that fired, or `compose` a new one."""
+
+import asyncio
+import re
+import ssl
+from collections.abc import Mapping
+from typing import Any
+
+from firelane_contracts import topics
+from firelane_contracts.catalog import Catalog
+from firelane_contracts.definitions.mailbox import Mailbox, is_listed
+from firelane_contracts.definitions.steps import Letter
+from firelane_contracts.entries import MailboxEntry
+from firelane_contracts.mailboxes import MissingSecret, secrets_of
+from firelane_platform.egress.addresses import EgressPolicy
+from firelane_platform.egress.dialing import trusting
+from firelane_platform.mail.composing import parse_mailbox
+from firelane_platform.mail.guarded import Account, GuardedMailClient
+from firelane_platform.oauth import AccessTokens, GrantRefused, NoToken
+from firelane_platform.outage import Unavailable
+from firelane_platform.vault import WrongKey
+from firelane_runner import secrecy
+from firelane_runner.steps import email
+from firelane_runner.steps.call import Call, StepFailed
+
+_REPLIES_A_DAY = 100
+"""To one unlisted address. It bounds a forged From, and a loop with a robot that does not mark its mail."""
+_DAY = 86400
+_MOST_REFERENCES = 20
+_MESSAGE_ID = re.compile(r"(?!.*=\?)<[!-;=?-~]{1,250}>")
+
+_tokens: dict[Catalog, AccessTokens] = {}
+"""One for each runner."""
+
+
+async def compose(call: Call) -> dict[str, Any]:
+    step = call.step.compose
+    assert step is not None
+    entry = _mailbox(call, step.mailbox)
+    to = email.recipients(call, step.to)
+    for address in map(_address, to):
+        if not is_listed(address, entry.mailbox.recipients):
+            raise StepFailed(f"{address} is not among the recipients of the mailbox {entry.name!r}")
+    reply_to = step.reply_to and call.scope.required(step.reply_to, "reply_to")
+    return await _send(call, entry, step, to, call.scope.text(step.subject), reply_to, {})
+
+
+async def reply(call: Call) -> dict[str, Any]:
+    letter, fire = call.step.reply, call.run.fire
+    assert letter is not None and call.run.roots is not None
+    origin = fire.origin or {}
+    if fire.trigger != "mailbox" or "mailbox" not in origin:
+        raise StepFailed("There is nothing to reply to: no mail from a mailbox started this run")
+    entry, mail = _mailbox(call, str(origin["mailbox"])), call.run.roots.payload
+    if cause := origin.get("no_reply") or _why_not_to_answer(mail, entry.mailbox):
+        call.log(f"No reply was sent, because {cause}.")
+        return {"sent": False, "reason": cause}
+    to = _address(_addressee(mail, entry.mailbox))
+    await _count_reply(call, entry, to)
+    subject = mail["subject"] if re.match(r"(?i)\s*re\s*:", mail["subject"]) else f"Re: {mail['subject']}"
+    return {"sent": True, **await _send(call, entry, letter, [to], subject, None, _thread_headers(mail))}
+
+
+def _why_not_to_answer(mail: Mapping[str, Any], mailbox: Mailbox) -> str | None:
+    if mail["auto_submitted"] or (mail["from"] or "").lower().startswith("mailer-daemon@"):
+        return "the mail was sent automatically"
+    if not mail["from"]:
+        return "the mail has no single From address"
+    if is_listed(_addressee(mail, mailbox), [mailbox.sender] if mailbox.smtp else []):
+        return "it would go to the mailbox itself"
+    return None
+
+
+def _addressee(mail: Mapping[str, Any], mailbox: Mailbox) -> str:
+    """Nothing authenticates Reply-To, so it counts only where `compose` could write anyway."""
+    asked = mail["reply_to"]
+    return str(asked if asked and is_listed(asked, mailbox.recipients) else mail["from"])
+
+
+async def _count_reply(call: Call, entry: MailboxEntry, to: str) -> None:
+    coordination, name = call.tools.parts.coordination, f"replies/{entry.id}/{to.lower()}"
+    if is_listed(to, entry.mailbox.recipients) or await coordination.recall(f"reply/{call.key}"):
+        return
+    if not (await coordination.take(name, _REPLIES_A_DAY, _DAY)).allowed:
+        raise StepFailed(
+            f"{to} has had {_REPLIES_A_DAY} replies in a day, which looks like a loop or a forged sender."
+            f" To lift the limit, add it to the recipients of the mailbox {entry.name!r}."
+        )
+    coordination.remember(f"reply/{call.key}", "counted", _DAY)
+
+
+def _thread_headers(mail: Mapping[str, Any]) -> dict[str, str]:
+    parent = mail["message_id"] or ""
+    thread = [one for one in dict.fromkeys([*mail["references"], parent]) if _MESSAGE_ID.fullmatch(one)]
+    del thread[1 : -(_MOST_REFERENCES - 1)]
+    headers = {
+        "In-Reply-To": parent if parent in thread else "",
+        "References": " ".join(thread),
+        "Auto-Submitted": "auto-replied",
+    }
+    return {name: value for name, value in headers.items() if value}
+
+
+def _mailbox(call: Call, name: str) -> MailboxEntry:
+    if (entry := call.tools.catalog.mailbox(name, call.run.plan.project)) is None:
+        raise StepFailed(f"The project {call.run.plan.project!r} has no mailbox named {name!r}")
+    return entry
+
+
+def _address(recipient: str) -> str:
+    try:
+        return parse_mailbox(recipient)[1]
+    except ValueError as error:
+        raise StepFailed(str(error)) from None
+
+
+async def _send(
+    call: Call,
+    entry: MailboxEntry,
+    letter: Letter,
+    to: list[str],
+    subject: str,
+    reply_to: str | None,
+    headers: Mapping[str, str],
+) -> dict[str, Any]:
+    mailbox, tools = entry.mailbox, call.tools
+    tokens = _tokens.setdefault(tools.catalog, AccessTokens(tools.parts, topics.MAILBOXES))
+    account = await _account(call, entry, tokens)
+    policy = EgressPolicy(tools.parts.settings.egress_allow)
+    client = GuardedMailClient(account, mailbox.sender, policy, mailbox.timeout.seconds)
+    try:
+        return await email.send(call, client, letter, to, subject, reply_to, headers)
+    except StepFailed as failure:
+        # The server's own words are quoted, and it may repeat what it was sent.
+        message = secrecy.masked(str(failure), secrecy.spellings([account.credential]))
+        if account.oauth and client.sign_in_refused:
+            tokens.reject(account.credential)
+            raise StepFailed(message, "not_processed") from None
+        raise StepFailed(message, failure.retryable) from None
+
+
+async def _account(call: Call, entry: MailboxEntry, tokens: AccessTokens) -> Account:
+    mailbox = entry.mailbox
+    if (smtp := mailbox.smtp) is None:
+        raise StepFailed(f"The mailbox {entry.name!r} cannot send: it has no `smtp`")
+    oauth = None if smtp.secret else mailbox.oauth
+    try:
+        secrets = secrets_of(entry, call.tools.catalog, call.tools.parts.vault.open)
+        tls = await asyncio.to_thread(trusting, mailbox.ca)
+        if oauth:
+            credential = await tokens.get(oauth.token_url, oauth.fields(secrets), tls)
+        else:
+            credential = secrets[smtp.secret or mailbox.secret or ""]
+    except ssl.SSLError:
+        raise StepFailed(f"The ca of the mailbox {entry.name!r} holds no readable certificate") from None
+    except (MissingSecret, WrongKey, GrantRefused) as error:
+        raise StepFailed(str(error)) from None
+    except (NoToken, Unavailable) as error:
+        raise StepFailed(str(error), "not_processed") from None
+    username = smtp.username or mailbox.username
+    return Account(smtp.host, smtp.effective_port, smtp.starttls, tls, username, credential, bool(oauth))
