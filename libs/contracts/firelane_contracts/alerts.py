@@ -47,14 +47,24 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _no_value(text: object) -> object:
+    # Checked before the name is, whose error would quote the secret.
+    if isinstance(text, str) and ("://" in text or text.startswith("whsec_")):
+        raise ValueError("give the name of a secret here, and store the value with PUT /secrets/NAME")
+    return text
+
+
+SecretName = Annotated[Name, BeforeValidator(_no_value)]
+
+
 class SlackRoute(Model):
-    secret: Name
+    secret: SecretName
     """The secret that holds the URL of an incoming webhook."""
 
 
 class WebhookRoute(Model):
     url: Annotated[str, Field(max_length=2000), AfterValidator(_url)]
-    secret: Name
+    secret: SecretName
     """The secret that signs each request as a Standard Webhook."""
 
 

@@ -9,15 +9,14 @@ from functools import partial
 from prometheus_client import Counter
 from sqlalchemy import Connection
 
-from firelane_contracts import ids, jsontext
+from firelane_contracts import ids
 from firelane_contracts.alerts import Channel
 from firelane_contracts.catalog import Catalog
 from firelane_notifier import pending
 from firelane_notifier.alert import Alert, quoted
 from firelane_notifier.announcing import Announcer
-from firelane_notifier.channels import Send, Undelivered
+from firelane_notifier.channels import Delivery, Send, Undelivered
 from firelane_notifier.memory import DAY, Memory
-from firelane_notifier.pending import Delivery
 from firelane_platform.outage import Unavailable, persist, rest
 from firelane_store.outbox import Store
 
@@ -112,10 +111,10 @@ class Courier:
     async def _postpone(self, delivery: Delivery, failure: Undelivered) -> None:
         longest = _LONGEST_DELAY_WHEN_REFUSED if failure.lasting else _LONGEST_DELAY
         delay = min(2 ** min(delivery.attempt - 1, 20), longest) * random.uniform(0.7, 1.0)
-        until, cause = self._clock() + max(delay, failure.wait), jsontext.printable(str(failure), 500)
-        await self._store.write(pending.postpone, delivery, until, cause, failure.remaining)
+        until = self._clock() + max(delay, failure.wait)
+        await self._store.write(pending.postpone, delivery, until, failure)
         if failure.lasting or delivery.attempt >= _ATTEMPTS_BEFORE_TELLING:
-            await self._announcer.announce(self._tell_admins, [cause])
+            await self._announcer.announce(self._tell_admins, [str(failure)])
 
     def _tell_admins(self, _: Connection, memory: Memory, causes: list[str], now: float) -> list[Alert]:
         """Once a day and in the inbox alone, so that no channel's failure can feed on itself."""

@@ -1,13 +1,12 @@
 """Alerts on their way out. Each is a row until it is delivered, leased to one notifier at a time."""
 
-from typing import NamedTuple
-
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
 from firelane_contracts import ids
 from firelane_contracts.alerts import RECOVERIES, Channel
 from firelane_notifier import mail_cap, subjects
 from firelane_notifier.alert import Alert
+from firelane_notifier.channels import Delivery, Undelivered
 from firelane_notifier.people import People
 from firelane_platform.database.sql import Bulk, lock
 from firelane_store.schema.alerts import pending_alerts as pending
@@ -23,18 +22,6 @@ _NEXT = (
     .order_by(pending.c.due_at, pending.c.seq)
     .limit(_LOOKED_AT_PER_CLAIM)
 )
-
-
-class Delivery(NamedTuple):
-    id: str
-    """The same on every attempt."""
-    channel: Channel
-    attempt: int
-    alert: Alert
-    addresses: list[str]
-    """Where mail goes unless it is routed."""
-    remaining: list[str]
-    """If some have got this mail, the others."""
 
 
 def add(connection: Connection, outgoing: list[tuple[Alert, Channel]], now: float) -> None:
@@ -98,16 +85,24 @@ def extend(connection: Connection, delivery: Delivery, until: float) -> None:
     connection.execute(update(pending).where(_still_ours(delivery)).values(due_at=until))
 
 
-def postpone(connection: Connection, delivery: Delivery, until: float, error: str, owed: list[str]) -> None:
-    # A mail that some have got has been counted, and must not keep the cap from them while one is away.
-    partly = {"remaining": "\n".join(owed), "cap": None} if owed else {}
-    connection.execute(
-        update(pending).where(_still_ours(delivery)).values(due_at=until, error=error, **partly)
-    )
+def postpone(connection: Connection, delivery: Delivery, until: float, failure: Undelivered) -> None:
+    if failure.lasting and not failure.remaining:
+        # It may be this one's text that is refused, which must not keep every later mail back.
+        _release_cap(connection, delivery)
+    changes: dict[str, object] = {"due_at": until, "error": str(failure)}
+    if failure.remaining:
+        # A mail that some have got has been counted, and must not keep the cap from them while one is away.
+        changes |= {"remaining": "\n".join(failure.remaining), "cap": None}
+    connection.execute(update(pending).where(_still_ours(delivery)).values(changes))
 
 
 def remove(connection: Connection, delivery: Delivery, sent: bool) -> None:
-    lock(connection, "alert channels", [delivery.channel])
+    if not sent:
+        _release_cap(connection, delivery)
     connection.execute(delete(pending).where(pending.c.id == delivery.id))
-    if delivery.channel == "email" and not sent and not delivery.remaining:
+
+
+def _release_cap(connection: Connection, delivery: Delivery) -> None:
+    if delivery.channel == "email" and not delivery.remaining:
+        lock(connection, "alert channels", [delivery.channel])
         mail_cap.release(connection, delivery.id, delivery.alert)

@@ -4,8 +4,7 @@ from email.message import EmailMessage
 
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.events import MAX_DEPTH
-from firelane_notifier.channels import Undelivered
-from firelane_notifier.pending import Delivery
+from firelane_notifier.channels import Delivery, Undelivered
 from firelane_platform.mail import MailClient, MailFailed, MailRefused, compose
 from firelane_platform.mail.composing import parse_mailbox
 from firelane_platform.settings import Settings

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from firelane_contracts import jsontext, signing
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.moments import rfc3339
-from firelane_notifier.channels import Undelivered
-from firelane_notifier.pending import Delivery
+from firelane_notifier.channels import Delivery, Undelivered
 from firelane_platform.egress.http import BadRequest, Forbidden, HttpClient, RequestFailed, TooLarge
 from firelane_platform.service import Parts
 from firelane_platform.vault import WrongKey
