@@ -1,15 +1,63 @@
 """The entry point."""
 
+import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
-# Each command's module under `commands`, and its name there.
-_COMMANDS = {
-    "up": "servers.up",
-    "serve": "servers.serve",
-    "migrate": "servers.migrate",
+# By heading in the help: each command's module under `commands`, and its name there.
+# The help imports every module, so one imports heavy libraries only inside its commands.
+_SECTIONS = {
+    "Start here": {
+        "up": "servers.up",
+        "apply": "definitions.apply",
+        "list": "looking.list_",
+        "show": "looking.show",
+        "runs": "history.runs",
+    },
+    "Start and stop runs": {
+        "run": "firing.run",
+        "send": "firing.send",
+        "emit": "firing.emit",
+        "backfill": "firing.backfill",
+        "stop": "history.stop",
+    },
+    "Change an automation's status": {
+        "activate": "moves.activate",
+        "deactivate": "moves.deactivate",
+        "pause": "moves.pause",
+        "resume": "moves.resume",
+        "cancel": "moves.cancel",
+        "archive": "moves.archive",
+        "delete": "moves.delete",
+        "unarchive": "moves.unarchive",
+    },
+    "When something goes wrong": {
+        "inbox": "alerts.inbox",
+        "failures": "alerts.failures",
+    },
+    "Definitions and triggers": {
+        "export": "definitions.export",
+        "schema": "definitions.schema",
+        "preview": "definitions.preview",
+        "secrets": "secrets.secrets",
+        "webhook": "endpoints.webhook",
+        "email": "endpoints.email",
+    },
+    "The organization": {
+        "settings": "organization.settings",
+        "projects": "organization.projects",
+        "audit": "organization.audit",
+    },
+    "Operate a deployment": {
+        "serve": "servers.serve",
+        "migrate": "servers.migrate",
+    },
 }
+_COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
+
+_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -17,14 +65,34 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module, _, name = _COMMANDS[cmd_name].partition(".")
-        command: click.Command = getattr(import_module(f"firelane_cli.commands.{module}"), name)
-        return command
+        return _load(cmd_name) if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for heading, names in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _load(name).get_short_help_str(80)) for name in names]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+def _load(name: str) -> click.Command:
+    module, _, attribute = _COMMANDS[name].partition(".")
+    command: click.Command = getattr(import_module(f"firelane_cli.commands.{module}"), attribute)
+    return command
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Commands find a local `firelane up`, or the server at FIRELANE_URL with FIRELANE_TOKEN.",
+)
 @click.version_option(package_name="firelane")
 def main() -> None:
     """Firelane: triggers, durable runs, and an outcome for every fire."""

@@ -1,8 +1,12 @@
 """The commands that run Firelane itself."""
 
+from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import click
+
+from firelane_cli.options import FILE
 
 SERVICES = ("api", "ingest-webhook", "ingest-email", "scheduler", "runner", "notifier")
 
@@ -14,6 +18,7 @@ _smtp_port = click.option(
 
 
 @click.command()
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=FILE)
 @click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
@@ -24,11 +29,33 @@ _smtp_port = click.option(
 @click.option("--port", type=_PORT, default=8700, show_default=True, help="For the API and webhooks.")
 @_smtp_port
 @_host
-def up(data: Path, port: int, smtp_port: int, host: str) -> None:
-    """Run every service in one process."""
-    from firelane_cli.hosting import starting
+@click.option(
+    "--show-secrets/--hide-secrets",
+    default=None,
+    help="Whether to print URLs, addresses and new secrets. "
+    "Default: on a terminal; elsewhere only for a new webhook that is served on loopback.",
+)
+def up(
+    files: tuple[BinaryIO, ...], data: Path, port: int, smtp_port: int, host: str, show_secrets: bool | None
+) -> None:
+    """Run every service in one process, with these files active."""
+    import asyncio
 
-    starting.up(data, starting.Listening(host, port, smtp_port))
+    from firelane_cli.applying import bundles
+
+    projects = bundles(files)
+    for bundle in projects:
+        bundle.validate()
+
+    from firelane_cli.hosting import starting
+    from firelane_cli.hosting.data_folder import DataFolder
+    from firelane_cli.welcome import Welcome
+
+    listening = starting.Listening(host, port, smtp_port)
+    with ExitStack() as until_exit:
+        welcome = Welcome(DataFolder(data), listening, show_secrets, until_exit)
+        # In a thread, since it calls the API that this loop serves.
+        starting.up(data, listening, lambda settings: asyncio.to_thread(welcome, settings, projects))
 
 
 @click.command()
