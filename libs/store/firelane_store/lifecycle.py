@@ -1,6 +1,6 @@
 """Changing an automation: its status, schedule cursor and catalog entry always change together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, select, update
@@ -102,8 +102,17 @@ class AutomationState:
 _TIMING = ("cron", "preset", "every", "at", "timezone")
 
 
-def load(connection: Connection, which: ColumnElement[bool], *, lock: bool = True) -> list[AutomationState]:
-    """The automations that `which` selects from `automations` and `definitions`, locked unless only read."""
+def load(
+    connection: Connection,
+    which: ColumnElement[bool],
+    *,
+    lock: bool = True,
+    decode: Callable[[bytes], Plan] = Plan.decode,
+) -> list[AutomationState]:
+    """The automations that `which` selects from `automations` and `definitions`, locked unless only read.
+
+    A caller that loads thousands can decode their plans beforehand, and look them up through `decode`.
+    """
     both = automations.join(definitions, definitions.c.id == automations.c.id)
     if lock:
         # Locked first and read after: a read that waited for the lock would join the version before.
@@ -112,7 +121,7 @@ def load(connection: Connection, which: ColumnElement[bool], *, lock: bool = Tru
     query = select(automations, versions.c.content).select_from(both.join(versions, CURRENT)).where(which)
     return [
         AutomationState(
-            Plan.decode(row.content),
+            decode(row.content),
             row.status,
             row.held,
             row.listening_since,
