@@ -167,5 +167,7 @@ def test_a_preview_gives_times_and_words(firelane):
     preview = ok(firelane.api.post("/schedules/preview", json=request))
     assert preview["times"] == ["2027-03-13T07:30:00Z", "2027-03-14T07:00:00Z", "2027-03-15T06:30:00Z"]
     assert "02:30" in preview["description"]
+    rare = ok(firelane.api.post("/schedules/preview", json={"every": "36500d", "count": 1000}))
+    assert rare["times"][-1].startswith("99")
     refusal = problem(firelane.api.post("/schedules/preview", json={"cron": "0 0 30 2 *"}), 422)
     assert refusal["errors"][0]["path"] == ["cron"]

@@ -202,6 +202,11 @@ def test_a_fault_is_reported_at_its_value(firelane, written, path, cause):
     assert cause in found[f"automations.a.{path}"]
 
 
+def test_a_definition_too_large_for_the_bus_is_refused(firelane):
+    senders = {"email": {"allow": [f"sender-{number}@example.com" for number in range(50_000)]}}
+    assert "1 MB" in errors(firelane, {"automations": {"a": HOOK | {"trigger": senders}}})["automations.a"]
+
+
 def test_item_is_known_in_loops_and_with_a_mapping(firelane):
     mapped = {"trigger": {"webhook": {"items": {}}}, "steps": nested(0)}
     applied = firelane.apply({"automations": {"a": HOOK | {"steps": nested(3)}, "b": mapped}}, dry_run=True)

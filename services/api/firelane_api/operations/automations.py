@@ -11,7 +11,7 @@ from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import NotFound
 from firelane_api.operations import addresses, defined, health, timetable
-from firelane_api.operations.applying.snapshots import written
+from firelane_api.operations.defined import written
 from firelane_api.operations.forms import Time, time_of
 from firelane_api.operations.health import Health, MailboxHealth, RefusedSenders
 from firelane_api.operations.paging import Page, Window

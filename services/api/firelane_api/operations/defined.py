@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from firelane_api.errors import NotFound
+from firelane_contracts import jsontext
 from firelane_contracts.definitions import Kind
 from firelane_platform.database.sql import lock
 from firelane_store import lifecycle
@@ -28,6 +29,12 @@ def take_turn(connection: Connection) -> None:
 
 def named(kind: Kind, name: str) -> ColumnElement[bool]:
     return (definitions.c.kind == kind) & (definitions.c.name == name)
+
+
+def written(kind: Kind, content: bytes) -> Any:
+    """What the author of a version wrote."""
+    value = jsontext.loads(content)
+    return value if kind == "mailbox" else value[kind]
 
 
 def find(connection: Connection, kind: Kind, name: str) -> Row[*tuple[Any, ...]]:

@@ -1,6 +1,7 @@
 """Finding runs, and cancelling one."""
 
 import asyncio
+import heapq
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from firelane_api.operations.paging import Page, Window
 from firelane_api.operations.run_views import RUNS, Run
 from firelane_contracts import bodies
 from firelane_contracts.admission import Verdict
+from firelane_contracts.definitions import Kind
 from firelane_contracts.events import Fire, read_fires
 from firelane_contracts.statuses import RunStatus
 from firelane_platform.blobs import BlobMissing
@@ -121,7 +123,7 @@ def _definitions(connection: Connection, filters: Filters) -> set[str] | None:
     return ids
 
 
-def _id_of(connection: Connection, kind: Any, name: str) -> str:
+def _id_of(connection: Connection, kind: Kind, name: str) -> str:
     id: str | None = connection.scalar(select(definitions.c.id).where(defined.named(kind, name)))
     if id is None:
         raise NotFound(kind, name)
@@ -135,8 +137,22 @@ def _newest(
     if ids is not None and len(ids) == 1:
         query = query.where(runs.c.definition_id == min(ids))
     elif ids is not None:
-        # Nothing older than any one definition's own full page can be on this one, which bounds the sort.
-        floors = select(func.max(nth_newest(count, *conditions))).select_from(definitions)
-        floor = connection.scalar(floors.where(among(definitions.c.id, ids)))
-        query = query.where(among(runs.c.definition_id, ids), runs.c.seq >= (floor or 0))
+        contenders, floor = _narrowed(connection, ids, conditions, count)
+        query = query.where(among(runs.c.definition_id, contenders), runs.c.seq >= floor)
     return connection.scalars(query).all()
+
+
+def _narrowed(
+    connection: Connection, ids: set[str], conditions: list[ColumnElement[bool]], count: int
+) -> tuple[list[str], int]:
+    """The definitions that can have a run among the newest `count`, and a `seq` that none of those is below.
+
+    No index holds the runs of several definitions in one order, so this bounds what has to be sorted.
+    """
+    latest = select(nth_newest(1, *conditions), definitions.c.id).where(among(definitions.c.id, ids))
+    leading = heapq.nlargest(count, ((seq, id) for seq, id in connection.execute(latest) if seq))
+    contenders = [id for _, id in leading]
+    if len(leading) == count:
+        conditions = [*conditions, runs.c.seq >= leading[-1][0]]
+    full_pages = select(func.max(nth_newest(count, *conditions))).where(among(definitions.c.id, contenders))
+    return contenders, connection.scalar(full_pages) or (leading[-1][0] if len(leading) == count else 0)

@@ -10,7 +10,7 @@ from firelane_api.context import Context
 from firelane_api.errors import NotFound
 from firelane_api.operations import defined, projects
 from firelane_api.operations.applying.edits import SECTIONS
-from firelane_api.operations.applying.snapshots import written
+from firelane_api.operations.defined import written
 from firelane_api.operations.forms import Time
 from firelane_api.operations.paging import Page, Window
 from firelane_contracts.definitions import Kind

@@ -11,6 +11,8 @@ from firelane_contracts import schedules
 from firelane_contracts.definitions.schedule import Schedule
 from firelane_contracts.moments import rfc3339
 
+_LAST_WRITABLE = 253_402_300_799  # RFC 3339 ends with the year 9999
+
 
 class PreviewRequest(Schedule):
     after: Moment | None = None
@@ -24,7 +26,9 @@ class Preview(TypedDict):
 
 
 def next_times(schedule: Schedule, after: float, count: int) -> list[str]:
-    return [rfc3339(slot) for slot in islice(schedules.slots(schedule.calendar, after), count)]
+    return [
+        rfc3339(slot) for slot in islice(schedules.slots(schedule.calendar, after, _LAST_WRITABLE), count)
+    ]
 
 
 def preview(request: PreviewRequest) -> Preview:

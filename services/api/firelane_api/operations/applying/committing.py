@@ -40,6 +40,8 @@ class Commit:
         plans = [(edit, edit.saved) for edit in edits.all if edit.kind == "automation"]
         self._plans = [(edit, plan) for edit, plan in plans if isinstance(plan, Plan)]
         self._pruned = [edit.id for edit, _ in plans if edit.action == "trashed"]
+        changing = (edit.stored for edit, _ in plans if edit.stored and edit.action != "unchanged")
+        self._decoded = {stored.content: Plan.decode(stored.content) for stored in changing}
         self._new = {edit.id: self._born(plan) for edit, plan in self._plans if edit.stored is None}
 
     def rehearse(self, connection: Connection) -> None:
@@ -87,7 +89,7 @@ class Commit:
         if snapshots.stamp(connection) != self._edits.snapshot.stamp:
             raise Outdated
         ids = [edit.id for edit, _ in self._plans if edit.stored] + self._pruned
-        loaded = lifecycle.load(connection, among(automations.c.id, ids), lock=lock)
+        loaded = lifecycle.load(connection, among(automations.c.id, ids), lock=lock, decode=self._decode)
         present = {state.plan.id: state for state in loaded}
         errors: list[Problem] = []
         for edit, plan in self._plans:
@@ -101,6 +103,12 @@ class Commit:
         if errors:
             raise Unacceptable(errors)
         return [present[id] for id in self._pruned]
+
+    def _decode(self, content: bytes) -> Plan:
+        """A dry run holds no lock, so another apply can slip in after its stamp was checked."""
+        if content not in self._decoded:
+            raise Outdated
+        return self._decoded[content]
 
     def _start(self, state: AutomationState, now: float) -> Iterator[Problem]:
         if self._options.activate:

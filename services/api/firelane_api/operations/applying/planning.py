@@ -7,7 +7,7 @@ from firelane_api.errors import Unacceptable
 from firelane_api.operations.applying.edits import SECTIONS, Edit, Edits
 from firelane_api.operations.applying.reports import Options
 from firelane_api.operations.applying.snapshots import Snapshot, Stored
-from firelane_api.operations.differences import differences
+from firelane_api.operations.differences import Difference, differences
 from firelane_contracts import checks, ids, jsontext, references
 from firelane_contracts.checks import under
 from firelane_contracts.definitions import Definitions, Kind
@@ -18,6 +18,9 @@ from firelane_contracts.model import Model
 from firelane_contracts.plans import Plan
 from firelane_contracts.problems import Problem
 from firelane_platform.settings import Settings
+
+# Parts of a definition go into its catalog entry, which has to fit on the bus.
+_MOST_BYTES = 2**20
 
 
 class Planner:
@@ -63,6 +66,9 @@ class Planner:
 
     def _edit(self, kind: Kind, name: str, model: Model) -> Edit:
         project, stored = self._file.project, self._snapshot.stored.get((kind, name))
+        encoded = jsontext.dumps(model.written())
+        if len(encoded) > _MOST_BYTES:
+            self._errors.append(Problem((SECTIONS[kind], name), "one definition may come to at most 1 MB"))
         if stored is None:
             edit = self._edits[kind, name] = Edit(kind, name, ids.fresh(), project, "created", 1, None)
             return edit
@@ -73,7 +79,7 @@ class Planner:
             )
             self._errors.append(Problem(edit.place, message))
             return edit
-        edit.diff = differences(stored.written, _as_stored(model))
+        edit.diff = _differences(stored, encoded)
         if edit.diff or (stored.trashed_at and kind != "automation"):
             edit.action, edit.version = "updated", stored.version + 1
         return edit
@@ -184,8 +190,11 @@ class Planner:
                 self._warnings.append(Problem((*place, *within), f"the secret {name!r} {why}"))
 
 
-def _as_stored(model: Model) -> Any:
-    return jsontext.loads(jsontext.dumps(model.written()))
+def _differences(stored: Stored, encoded: bytes) -> list[Difference]:
+    # Most of a file is as it was, which its bytes show at a fraction of the cost.
+    if encoded == jsontext.dumps(stored.written):
+        return []
+    return differences(stored.written, jsontext.loads(encoded))
 
 
 def _identity(edit: Edit) -> dict[str, Any]:

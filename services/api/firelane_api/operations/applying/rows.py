@@ -68,7 +68,7 @@ class Rows:
             self._updated.append(row | {"key": edit.id})
             if edit.stored.trashed_at and edit.kind != "automation":
                 self._trashed_at[None].append(edit.id)
-        content = jsontext.dumps(saved.written())
+        content = jsontext.dumps(saved.written()) if isinstance(saved, Mailbox) else saved.encode()
         self._versions.append(
             {
                 "definition_id": edit.id,

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, func, or_, select
 
 from firelane_api.operations import settings
-from firelane_contracts import jsontext
+from firelane_api.operations.defined import written
 from firelane_contracts.definitions import Definitions, Kind
 from firelane_contracts.entries import Endpoint
 from firelane_contracts.rules import Rules
@@ -70,12 +70,6 @@ class Snapshot:
 
     def reaches(self, project: str, home: str) -> bool:
         return project == home or home in self.shared
-
-
-def written(kind: Kind, content: bytes) -> Any:
-    """What the author of a version wrote."""
-    value = jsontext.loads(content)
-    return value if kind == "mailbox" else value[kind]
 
 
 def stamp(connection: Connection) -> object:
