@@ -16,6 +16,7 @@ from firelane_ingest_webhook.request import Request
 FORM = "application/x-www-form-urlencoded"
 
 _OPENS_JSON = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+[{\[]")
+_OPENS_FORM = re.compile(rb'[^=<"\r\n]*+=')
 # Python has codecs that are not character sets, and some of those take quadratic time.
 _CHARSETS = re.compile(r"utf-(16|32).*|iso.*|cp\d+|mac-.*|koi8.*|euc_.*|gb.*|big5.*|shift_jis.*|tis-620")
 
@@ -39,7 +40,7 @@ def _parse(request: Request) -> None:
     if media.endswith(("/json", "+json")) or not request.data:
         _read_as(request, "json", charset)
     elif not (unlabelled and _OPENS_JSON.match(request.data)):
-        _read_as(request, "form" if media == FORM else "text", charset)
+        _read_as(request, "form" if media == FORM and _OPENS_FORM.match(request.data) else "text", charset)
     else:
         try:
             _read_as(request, "json", charset)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gzip
 import io
 import zlib
 from typing import cast
@@ -17,7 +16,7 @@ SLOWEST_BYTES_A_SECOND = 64 * 1024
 ROOM_BYTES = 64 * 1024 * 1024
 
 _SMALL_BYTES = 64 * 1024
-_PIECE_BYTES = 256 * 1024
+_MOST_GZIP_MEMBERS = 16
 _LINGER_SECONDS = 2.0
 
 
@@ -37,6 +36,11 @@ class Room:
         most = ROOM_BYTES if held > _SMALL_BYTES else 2 * ROOM_BYTES
         if self._total > most:
             await self._wait(request, most)
+
+    def release(self, request: Request, size: int) -> None:
+        self._held[request] -= size
+        self._total -= size
+        self._freed.set()
 
     def leave(self, request: Request) -> None:
         self._total -= self._held.pop(request, 0)
@@ -64,7 +68,7 @@ async def read(request: Request, receive: Receive, most: int, room: Room) -> Non
         raise answers.too_large("The body", most)
     request.wire = request.data = await _arrived(request, receive, most, room)
     coding = request.headers.get("content-encoding", "").lower()
-    if coding in ("gzip", "x-gzip"):
+    if coding in ("gzip", "x-gzip") and request.wire:
         request.data = await _inflated(request, most, room)
     elif coding in ("br", "compress", "deflate", "zstd") or "," in coding:
         raise TurnedAway(415, "bad_payload", "Of the Content-Encodings, only gzip is supported.")
@@ -112,13 +116,21 @@ async def _piece(request: Request, receive: Receive, patience: float) -> bytes:
 
 
 async def _inflated(request: Request, most: int, room: Room) -> bytes:
-    body = io.BytesIO()
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(request.wire)) as packed:
-            while piece := await asyncio.to_thread(packed.read, _PIECE_BYTES):
-                if body.tell() + len(piece) > most:
-                    raise answers.too_large("The inflated body", most)
-                await room.take(request, body.write(piece))
-    except (OSError, EOFError, zlib.error):
-        raise answers.bad_payload("its Content-Encoding is gzip, but it is not complete gzip data") from None
-    return body.getvalue()
+    await room.take(request, most)
+    data = await asyncio.to_thread(_gunzip, request.wire, most)
+    room.release(request, most - len(data))
+    return data
+
+
+def _gunzip(packed: bytes, most: int) -> bytes:
+    """The gzip module would spend seconds on a body made of a million empty members."""
+    data = b""
+    with contextlib.suppress(zlib.error):
+        for _ in range(_MOST_GZIP_MEMBERS):
+            member = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
+            data += member.decompress(packed, most + 1 - len(data))
+            if len(data) > most:
+                raise answers.too_large("The inflated body", most)
+            if not (packed := member.unused_data) and member.eof:
+                return data
+    raise answers.bad_payload(f"it is not complete gzip data of at most {_MOST_GZIP_MEMBERS} members")

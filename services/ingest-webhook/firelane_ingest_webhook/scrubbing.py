@@ -1,16 +1,10 @@
 """The headers and query that a run may keep: everything but credentials."""
 
-import re
 from collections.abc import Mapping
-from functools import lru_cache
 
+from firelane_contracts.credentials import is_credential
 from firelane_ingest_webhook.request import Request
 
-_CREDENTIAL = re.compile(
-    r"auth(?!or(?!i[sz]))|cookie|signature|hmac|token|secret|passw|passphrase|credential|jwt|assertion|oidc"
-    r"|(api|access|private|subscription|functions?|license|app|client|webhook|security).?key"
-    r"|(^|[^a-z])(sig|pwd|pass|session(.?id)?)($|[^a-z])|^(x.)?key$"
-)
 _HIDDEN = "[hidden]"
 
 
@@ -29,10 +23,5 @@ def _without_credentials(values: Mapping[str, str], token: str) -> dict[str, str
     return {
         name: _HIDDEN if token in value else value
         for name, value in values.items()
-        if not _is_credential(name[:100])
+        if not is_credential(name[:100])
     }
-
-
-@lru_cache(maxsize=1024)
-def _is_credential(name: str) -> bool:
-    return _CREDENTIAL.search(name.lower()) is not None

@@ -232,6 +232,8 @@ async def test_fires_whose_order_matters_are_keyed(ingest):
         ("application/x-www-form-urlencoded; charset=windows-1252", b"a=%80", {"a": "€"}),
         ("application/x-www-form-urlencoded", b"payload=%7B%22a%22%3A1%7D", {"a": 1}),
         ("application/x-www-form-urlencoded", b"payload=heavy", {"payload": "heavy"}),
+        ("application/x-www-form-urlencoded", b'<a b="1"/>', '<a b="1"/>'),
+        ("application/x-www-form-urlencoded", b"1+1 is 2", "1+1 is 2"),
         ("", b"[1, 2]", [1, 2]),
         ("", b"hello", "hello"),
         ("text/plain;charset=UTF-8", b'{"a": 1}', {"a": 1}),
@@ -251,9 +253,10 @@ async def test_a_body_is_read_as_its_sender_meant_and_kept_as_sent(ingest, conte
         ({"content-type": "application/json"}, b'"\xe5"', 400, "not valid UTF-8 at byte 1"),
         ({"content-type": "application/json; charset=punycode"}, b"{}", 400, "punycode"),
         ({"content-type": "application/x-www-form-urlencoded"}, b'{"a":', 400, "not valid JSON"),
-        ({"content-type": "application/x-www-form-urlencoded"}, b"a&" * 20_000, 400, "10,000 fields"),
+        ({"content-type": "application/x-www-form-urlencoded"}, b"a=&" * 20_000, 400, "10,000 fields"),
         ({"content-encoding": "gzip"}, gzip.compress(b"{}")[:-3], 400, "gzip"),
         ({"content-encoding": "gzip"}, gzip.compress(b" " * 5_000_000), 413, "inflated"),
+        ({"content-encoding": "gzip"}, gzip.compress(b"") * 50_000, 400, "members"),
         ({"content-encoding": "br"}, b"{}", 415, "gzip"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -267,7 +270,7 @@ async def test_a_body_that_cannot_be_read_is_refused_with_the_cause(ingest, head
 
 @pytest.mark.parametrize("signed", ["before", "after"])
 async def test_gzip_may_be_signed_before_or_after_compression(ingest, signed):
-    packed = gzip.compress(b'{"a": 1}')
+    packed = gzip.compress(b'{"a"') + gzip.compress(b": 1}")
     signature = native(packed if signed == "after" else b'{"a": 1}')
     await ingest.post(packed, {**signature, "content-encoding": "gzip"})
     assert [(fire.body.text, fire.refusal) for fire in await ingest.fires()] == [('{"a": 1}', None)]
