@@ -1,0 +1,1 @@
+"""Firelane measured beside its peers. Run `scripts/bench --help`."""

@@ -1,0 +1,32 @@
+"""Each scenario, and the systems that it is measured on."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bench.scenarios import latency, mail, memory, rates, replay, schedules
+from bench.systems import OURS
+
+
+class Scenario(NamedTuple):
+    measure: Callable
+    systems: tuple = OURS
+    leaves_work: bool = False
+    """Whether the next scenario needs a new deployment."""
+
+
+SCENARIOS = {
+    "footprint": Scenario(memory.footprint, ("embedded",)),
+    "main": Scenario(rates.main, (*OURS, "celery", "dbos")),
+    "latency": Scenario(latency.latency, (*OURS, "celery", "dbos", "dbos-queue")),
+    "keyed": Scenario(rates.keyed),
+    "slow-sink": Scenario(rates.slow_sink, (*OURS, "celery")),
+    "many": Scenario(rates.many),
+    "mail": Scenario(mail.mail, (*OURS, "aiosmtpd")),
+    "replay": Scenario(replay.replay),
+    "bodies": Scenario(rates.bodies, (*OURS, "celery", "dbos")),
+    "fairness": Scenario(latency.fairness),
+    "schedules": Scenario(schedules.schedules, leaves_work=True),
+    "waiting": Scenario(memory.waiting, leaves_work=True),
+    "backlog": Scenario(memory.backlog, leaves_work=True),
+    "soak": Scenario(rates.soak, leaves_work=True),
+}
