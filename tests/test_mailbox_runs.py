@@ -3,12 +3,16 @@
 import base64
 import email
 import email.policy
+import socket
 import uuid
 
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from firelane_platform.egress.addresses import EgressPolicy
+from firelane_platform.egress.dialing import trusting
+from firelane_platform.mail import MailRefused, compose, guarded
 from tests.harness import eventually
 from tests.mailbox_rig import TokenServer, mail
 from tests.servers import free_port
@@ -167,12 +171,33 @@ def test_compose_writes_only_to_the_permitted_recipients(account):
     assert [to for to, _ in account.smtp.received] == [["bo@customers.example"]]
 
 
-def test_nothing_is_sent_to_an_untrusted_or_forbidden_server(account):
+def test_nothing_is_sent_to_an_untrusted_server(account):
     account.define(ca=None)
     assert "certificate" in account.compose("bo@customers.example")["error"]
-    account.define(smtp=account.definition["smtp"] | {"host": "127.0.0.2"})
-    assert "FIRELANE_EGRESS_ALLOW" in account.compose("bo@customers.example")["error"]
     assert account.smtp.received == []
+
+
+async def test_a_private_smtp_server_is_not_dialled_unless_allowed():
+    message = compose(
+        sender="a@example.com", to="b@example.com", subject="", text="", message_id="1@example.com"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        login = guarded.Account(*server.getsockname(), False, trusting(None), "ann", PASSWORD, False)
+        with pytest.raises(MailRefused, match="FIRELANE_EGRESS_ALLOW"):
+            await guarded.GuardedMailClient(login, "a@example.com", EgressPolicy([]), 1).send(message)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_mail_that_arrives_while_ingest_is_dead_runs_once(firelane, account):
+    name = account.watch([{"log": "{{email.subject}}"}])
+    account.deliver(mail("one"))
+    firelane.wait_runs(name)
+    firelane.kill("ingest-email")
+    account.deliver(mail("two"), mail("three"))
+    firelane.start("ingest-email")
+    assert [run["status"] for run in firelane.wait_runs(name, 3, timeout=60)] == ["succeeded"] * 3
 
 
 def test_watching_and_sending_share_a_refresh_token_that_works_once(firelane, account):
@@ -204,10 +229,11 @@ def test_an_outage_shows_on_the_automation_and_is_notified(firelane, account):
         notifications = firelane.api.get("/notifications").json()["items"]
         return sorted(one["kind"] for one in notifications if one["automation"] == name)
 
-    account.define(port=free_port(), timeout="1s", poll="1s")
-    name = account.watch(REPLY)
-    eventually(lambda: healthy() is False)
-    eventually(lambda: kinds() == ["mailbox_unhealthy"])
-    account.define()
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        account.define(port=mute.getsockname()[1], timeout="1s", poll="1s")
+        name = account.watch(REPLY)
+        eventually(lambda: healthy() is False)
+        eventually(lambda: kinds() == ["mailbox_unhealthy"])
+        account.define()
     eventually(healthy)
     eventually(lambda: kinds() == ["mailbox_recovered", "mailbox_unhealthy"])
