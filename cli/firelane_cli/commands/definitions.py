@@ -100,12 +100,10 @@ def schema() -> None:
 def preview(as_json: bool, **request: Any) -> None:
     """Show when a cron expression (in quotes) fires."""
     from datetime import datetime
-    from zoneinfo import ZoneInfo, available_timezones
+
+    from firelane_contracts.schedules import zone
 
     answer = Client.find().post("schedules", "preview", body=request)
-    zones = {name.lower(): name for name in available_timezones()}
-    zone = ZoneInfo(zones.get(request["timezone"].strip().lower(), "UTC"))
-    times = [
-        f"{datetime.fromisoformat(at).astimezone(zone):%a %Y-%m-%d %H:%M %Z}  {at}" for at in answer["times"]
-    ]
-    report(answer, as_json, answer["description"], *times)
+    local = {at: datetime.fromisoformat(at).astimezone(zone(request["timezone"])) for at in answer["times"]}
+    lines = [f"{moment:%a %Y-%m-%d %H:%M %Z}  {at}" for at, moment in local.items()]
+    report(answer, as_json, answer["description"], *lines)
