@@ -75,8 +75,8 @@ class Screening:
             return Verdict(ACCEPTED)
         detail = (
             f"{address} is on the allowlist, but nothing proves that the mail came from {domain}: {doubt}."
-            f" If it is genuine, have {domain} sign it with DKIM or list its server in SPF. If it came through"
-            " a relay of yours that checks senders, add that to FIRELANE_SMTP_TRUSTED_RELAYS."
+            f" If it is genuine, have {domain} sign it with DKIM or list its server in SPF. If it came"
+            " through a relay of yours that checks senders, add that to FIRELANE_SMTP_TRUSTED_RELAYS."
         )
         return verdicts.sender_refused(detail, domain)
 

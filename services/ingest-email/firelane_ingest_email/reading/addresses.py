@@ -10,7 +10,7 @@ from firelane_contracts.definitions.email import canonical_sender
 from firelane_ingest_email.reading import decoding
 from firelane_ingest_email.reading.mime import Headers
 
-_LONGEST_FROM = 2000
+_LONGEST_FROM = 1000
 _LONGEST_LIST = 16 * 1024
 _ADDRESS = r"[\w+-]++(?:\.[\w+-]++)*+@[\w-]++(?:\.[\w-]++)*+"
 # Nearly every mailbox has this form, and the full parser would cost more than the rest of the mail.

@@ -1,9 +1,10 @@
 """Transfer encodings, character sets and encoded words, read as leniently as mail programs read them."""
 
 import binascii
-import codecs
 import re
 import string
+from encodings import normalize_encoding
+from encodings.aliases import aliases
 from itertools import groupby
 
 _NOT_BASE64 = bytes(set(range(256)) - set(f"{string.ascii_letters}{string.digits}+/=".encode()))
@@ -11,26 +12,33 @@ _WORD = r"=\?([^?\s*]+)(?:\*[^?\s]*)?\?([bBqQ])\?([^?]*)\?="
 _ONE_WORD = re.compile(_WORD)
 _ADJACENT_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*")
 _PADDED_LINE_END = re.compile(rb"(?<![ \t])[ \t]++(?=\r?\n)")
-_LABELS = {"windows-874": "cp874", "iso-8859-8-i": "iso8859-8", "x-sjis": "cp932", "x-gbk": "gb18030"}
+# Only these names are looked up: Python would try to import, and then remember, any that a sender made up.
+_CODECS = {
+    **{codec: codec for codec in (*aliases.values(), "cp874", "koi8_u")},
+    **aliases,
+    "windows_874": "cp874",
+    "iso_8859_8_i": "iso8859_8",
+    "x_sjis": "shift_jis",
+    "x_gbk": "gbk",
+}
 # Senders name the narrow set and use characters of the wide one.
 _WIDER = {
-    "ascii": "utf-8",
-    "iso8859-1": "cp1252",
+    "ascii": "utf_8",
+    "latin_1": "cp1252",
     "gb2312": "gb18030",
     "gbk": "gb18030",
     "euc_kr": "cp949",
     "shift_jis": "cp932",
     "iso2022_jp": "iso2022_jp_ext",
 }
-_NOT_CHARSETS = frozenset({"punycode", "idna", "unicode-escape", "raw-unicode-escape", "undefined"})
 
 
 def text_of(data: bytes, charset: str) -> str:
     """An unknown or missing charset is read as UTF-8."""
+    codec = _CODECS.get(normalize_encoding(charset[:40].lower()), "utf_8")
     try:
-        name = codecs.lookup(_LABELS.get(charset.lower(), charset[:40])).name
-        return data.decode("utf-8" if name in _NOT_CHARSETS else _WIDER.get(name, name), "replace")
-    except (LookupError, ValueError):
+        return data.decode(_WIDER.get(codec, codec), "replace")
+    except LookupError:  # Not a character set, such as zlib
         return data.decode(errors="replace")
 
 

@@ -8,11 +8,11 @@ from firelane_contracts import bodies, ids, jsontext, topics
 from firelane_contracts.entries import AutomationEntry
 from firelane_contracts.events import Refusal
 from firelane_ingest_email.reading.masking import masked
+from firelane_ingest_email.reading.mime import is_light
 from firelane_ingest_email.reading.parsing import Options, Parsed, parse
 from firelane_ingest_email.reading.worker import Worker, joined
 from firelane_platform.bus import Message
 
-_IN_PROCESS_BYTES = 64 * 1024
 _STORED_AT_ONCE = 8
 _PLAINLY = Options()
 _OURS = "Firelane sent this mail, and running on it could loop. Chain automations with an emit step."
@@ -89,8 +89,8 @@ class MailReader:
 
     async def read(self, raw: bytes, options: Options = _PLAINLY) -> Mail:
         """Any bytes give a Mail. Raises Unavailable if the process that reads large mail dies."""
-        small = len(raw) <= _IN_PROCESS_BYTES
-        return Mail(parse(raw, options) if small else await self._worker.parse(raw, options), self._blobs)
+        parsed = parse(raw, options) if is_light(raw) else await self._worker.parse(raw, options)
+        return Mail(parsed, self._blobs)
 
     async def close(self) -> None:
         await self._worker.close()

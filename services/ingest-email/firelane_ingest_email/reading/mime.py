@@ -16,8 +16,11 @@ MAX_HEADER_BYTES = 256 * 1024
 MAX_DEPTH = 30
 MAX_PARTS = 1000
 
+_LIGHT_BYTES = 64 * 1024
+_LIGHT_HEADER_BYTES = 16 * 1024
 _MAX_FIELDS = 20 * MAX_PARTS
 _LONGEST_PARAMETERS = 4096
+_MOST_PARAMETERS = 64
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:([^\n]*+(?:\n[ \t][^\n]*+)*+)\n?")
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
@@ -36,11 +39,12 @@ class Headers:
         self._by_name: dict[bytes, list[tuple[bytes, bytes]]] = {}
         for each in fields:
             self._by_name.setdefault(each[0].lower(), []).append(each)
+        # DKIM signs the last of a repeated field, and anyone could add another above it.
+        self._which = -1 if b"dkim-signature" in self._by_name else 0
 
     def raw(self, name: bytes) -> bytes:
-        """The last of a repeated field counts, because that is the one that DKIM signs."""
         found = self._by_name.get(name)
-        return found[-1][1].replace(b"\r", b"").replace(b"\n", b"").strip() if found else b""
+        return found[self._which][1].replace(b"\r", b"").replace(b"\n", b"").strip() if found else b""
 
     def get(self, name: bytes) -> str:
         return self.raw(name).decode(errors="replace")
@@ -54,7 +58,8 @@ class Headers:
         return found[0].lower() if found else ""
 
     def parameter(self, name: bytes, parameter: str) -> str:
-        value = self.get(name)[:_LONGEST_PARAMETERS]
+        # The standard library takes quadratic time over parameters.
+        value = ";".join(self.get(name)[:_LONGEST_PARAMETERS].split(";")[:_MOST_PARAMETERS])
         return _parameter(value, parameter) if parameter in value.lower() else ""
 
 
@@ -80,6 +85,13 @@ class Part:
     def filename(self) -> str:
         name = self.headers.parameter(b"content-disposition", "filename")
         return decoding.words(name or self.headers.parameter(b"content-type", "name"))
+
+
+def is_light(raw: bytes) -> bool:
+    """Whether parsing is sure to be quick. A byte of headers can cost far more than a byte of body."""
+    if len(raw) <= _LIGHT_HEADER_BYTES:
+        return True
+    return len(raw) <= _LIGHT_BYTES and bool(_BLANK_LINE.search(raw, 0, _LIGHT_HEADER_BYTES))
 
 
 def top_of(raw: bytes) -> Part:
