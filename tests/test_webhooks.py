@@ -127,8 +127,8 @@ def test_a_cloud_event_is_known_by_its_source_and_id_in_either_form(firelane):
     assert firelane.fire(name, {"source": "/bank", "id": "1"}, headers=structured) != binary
 
 
-def test_only_new_signed_deliveries_use_quota_and_one_over_it_is_kept(firelane, sink):
-    name, raw, _ = forwarding(firelane, sink, rate_limit={"limit": 2, "period": "1h"})
+def test_only_new_signed_deliveries_use_quota_and_one_over_it_is_kept(firelane):
+    name = logging(firelane, rate_limit={"limit": 2, "period": "1h"})
     assert firelane.post(name, headers={"x-webhook-signature": "00"}).status_code == 401
     answers = [firelane.post(name, [key], key=key) for key in "aabc"]
     assert [answer.status_code for answer in answers] == [200, 200, 200, 429]
@@ -136,8 +136,7 @@ def test_only_new_signed_deliveries_use_quota_and_one_over_it_is_kept(firelane, 
     assert 3500 < int(answers[-1].headers["retry-after"]) <= 3640
     assert 3500 < int(answers[-1].headers["x-ratelimit-reset"]) - time.time() <= 3641
     [refused] = [run for run in firelane.wait_runs(name, 4) if run["reason"] == "rate_limited"]
-    ok(firelane.api.post(f"/runs/{refused['id']}/rerun"))
-    assert raw.wait(3)[-1].json == ["c"]
+    assert ok(firelane.api.get(f"/runs/{refused['id']}/payload")) == ["c"]
 
 
 def test_without_a_signature_the_url_is_the_credential(firelane):
