@@ -8,6 +8,7 @@ from firelane_contracts.catalog import Catalog
 from firelane_platform.service import Asgi, Parts, until
 from firelane_scheduler.clock import Clock
 from firelane_scheduler.events import EventFires
+from firelane_scheduler.topic_triggers import TopicTriggers
 from firelane_store.outbox import Store
 
 GROUP = "scheduler"
@@ -20,12 +21,13 @@ class Scheduler:
         self._parts = parts
         self._clock = Clock(catalog, store)
         self._events = EventFires(parts, catalog)
+        self._topics = TopicTriggers(parts, catalog, store)
 
     async def check(self) -> None:
         """It needs nothing beyond what its process checks: the database, the bus and the definitions."""
 
     async def run(self, stopping: asyncio.Event) -> None:
-        await until(stopping, self._clock.run(), self._follow_events())
+        await until(stopping, self._clock.run(), self._follow_events(), self._topics.run())
 
     async def _follow_events(self) -> None:
         await self._parts.definitions.caught_up.wait()

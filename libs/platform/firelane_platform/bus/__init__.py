@@ -64,15 +64,27 @@ class Bus(Protocol):
     async def publish(self, messages: Sequence[Message]) -> None:
         """Return once all are durable. Raises Unavailable within 2.5 s; some may be stored even then."""
 
-    async def consume(self, topic: str, group: str, handle: Handler, *, foreign: bool = False) -> None:
+    async def consume(
+        self,
+        topic: str,
+        group: str,
+        handle: Handler,
+        *,
+        foreign: bool = False,
+        start: Mapping[int, int] | None = None,
+    ) -> None:
         """Feed batches to `handle`, at least once and in order for each key, until cancelled.
 
         Offsets advance after `handle` returns, and what it returns is dead-lettered first. When it raises
         Unavailable the batch is retried with backoff. When it raises anything else the records are retried
         singly, and those that still raise are dead-lettered.
 
-        A `foreign` topic is somebody else's: its name takes no prefix, and it is never created.
+        A `foreign` topic is somebody else's: its name takes no prefix, and it is never created. A new group
+        may skip to the `start` offset of each partition.
         """
+
+    async def foreign_offsets(self, topic: str, since: float) -> dict[int, int]:
+        """By partition, where the records from `since` on begin. Raises Unavailable."""
 
     def follow(self, topic: str, apply: Callable[[list[Record]], None]) -> Follower: ...
 

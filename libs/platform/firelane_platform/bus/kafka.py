@@ -35,7 +35,15 @@ class KafkaBus:
             refuse_unfit(messages)
             await in_time(self._publishes.submit(messages))
 
-    async def consume(self, topic: str, group: str, handle: Handler, *, foreign: bool = False) -> None:
+    async def consume(
+        self,
+        topic: str,
+        group: str,
+        handle: Handler,
+        *,
+        foreign: bool = False,
+        start: Mapping[int, int] | None = None,
+    ) -> None:
         # FastStream is slow to import, and ingest never consumes.
         from firelane_platform.bus.kafka_member import Member
 
@@ -46,9 +54,12 @@ class KafkaBus:
             await self._cluster.describe()
             await self._cluster.partitions(kafka_topic)
             self._joined.add((kafka_topic, kafka_group))
-            await Member(topic, deliver).run(self._options, kafka_topic, kafka_group)
+            await Member(topic, deliver, start or {}).run(self._options, kafka_topic, kafka_group)
 
         await persist(take_part)
+
+    async def foreign_offsets(self, topic: str, since: float) -> dict[int, int]:
+        return await self._cluster.starts(topic, since)
 
     def follow(self, topic: str, apply: Callable[[list[Record]], None]) -> Follower:
         return reading.LogFollower(self._log, topic, apply)

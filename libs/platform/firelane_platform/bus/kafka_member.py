@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NoReturn
 
@@ -54,7 +55,8 @@ async def _decode(message: StreamMessage[Fetched]) -> Any:
 
 
 class Member(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, topic: str, deliver: Delivery) -> None:
+    def __init__(self, topic: str, deliver: Delivery, start: Mapping[int, int]) -> None:
+        self._start = start
         self._topic = topic
         self._deliver = deliver
         self._offsets: LazyOffsets[TopicPartition] = LazyOffsets(self._commit)
@@ -97,8 +99,11 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
                 pass
         await self._offsets.flush()
 
-    async def on_partitions_assigned(self, assigned: object) -> None:
-        """Nothing to prepare: reading resumes from the stored offsets."""
+    async def on_partitions_assigned(self, assigned: list[TopicPartition]) -> None:
+        """Reading resumes from the stored offsets, or where there is none yet, from `start`."""
+        for where in assigned:
+            if (start := self._start.get(where.partition)) and await self._consumer.committed(where) is None:
+                self._consumer.seek(where, start)
 
     def _build(self, options: dict[str, Any], group_id: str, **_: Any) -> _Consumer:
         self._consumer = _Consumer(group_id=group_id, **(options | FETCHING | _MEMBERSHIP))

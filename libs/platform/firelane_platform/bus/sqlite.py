@@ -53,10 +53,21 @@ class SqliteBus:
             refuse_unfit(messages)
             await in_time(self._appends.submit(messages))
 
-    async def consume(self, topic: str, group: str, handle: Handler, *, foreign: bool = False) -> None:
+    async def consume(
+        self,
+        topic: str,
+        group: str,
+        handle: Handler,
+        *,
+        foreign: bool = False,
+        start: Mapping[int, int] | None = None,
+    ) -> None:
         # There is one partition, so a second member of the group stands by.
         async with self._turns[topic, group]:
             await persist(partial(self._consume, topic, Delivery(group, foreign, handle, self.publish)))
+
+    async def foreign_offsets(self, topic: str, since: float) -> dict[int, int]:
+        raise Unavailable(f"Reading the topic {topic} needs Kafka")
 
     def follow(self, topic: str, apply: Callable[[list[Record]], None]) -> Follower:
         return reading.LogFollower(self._log, topic, apply)

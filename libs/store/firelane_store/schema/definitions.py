@@ -76,3 +76,11 @@ awaited = Table(
     Column("event", Text, primary_key=True),
     Column("paths", Text, primary_key=True),
 )
+
+# Where in a team's own topic a Kafka trigger began: JSON, from partition to offset.
+topic_starts = Table(
+    "topic_starts",
+    metadata,
+    Column("subscription", Text, primary_key=True),
+    required("offsets", Text),
+)

@@ -218,6 +218,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_seq", "path", name=op.f("steps_pk")),
     )
     op.create_table(
+        "topic_starts",
+        sa.Column("subscription", sa.Text(), nullable=False),
+        sa.Column("offsets", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("subscription", name=op.f("topic_starts_pk")),
+    )
+    op.create_table(
         "users",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
