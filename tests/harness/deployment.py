@@ -8,6 +8,7 @@ import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import httpx
 from sqlalchemy import text
@@ -162,6 +163,7 @@ class Deployment(Client):
             "FIRELANE_ADMIN_EMAIL": "admin@example.com",
             "FIRELANE_EGRESS_ALLOW": "127.0.0.1",
             "FIRELANE_MAIL_DOMAIN": "triggers.example.com",
+            "PYTHONPATH": str(Path(__file__).with_name("installed")),
             "XDG_STATE_HOME": str(self.folder / "state"),
         }
         if self.embedded:

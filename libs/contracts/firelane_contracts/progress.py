@@ -1,5 +1,7 @@
 """What is recorded of each step of a run."""
 
+import json
+from decimal import Decimal
 from typing import Any, Literal, NotRequired, TypedDict
 
 StepStatus = Literal["running", "waiting", "succeeded", "failed", "skipped", "cancelled"]
@@ -33,3 +35,12 @@ class StepRecord(TypedDict):
 
 def order(path: str) -> tuple[int, ...]:
     return tuple(map(int, path.split(".")))
+
+
+def read(data: bytes) -> StepRecord:
+    """An output keeps its exact decimals, while our own times are floats again."""
+    record: StepRecord = json.loads(data, parse_float=Decimal)
+    for key in ("started_at", "duration", "until"):
+        if key in record:
+            record[key] = float(record[key])
+    return record

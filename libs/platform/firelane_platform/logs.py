@@ -16,6 +16,7 @@ _QUIET = {
     "aiokafka": logging.CRITICAL,
     "alembic": logging.WARNING,
     "faststream": logging.WARNING,
+    "uvicorn.error": logging.WARNING,
     # These two would write webhook URLs and trigger addresses, which are credentials.
     "uvicorn.access": logging.WARNING,
     "mail.log": logging.WARNING,

@@ -7,7 +7,7 @@ times at once; a look every second finds what other processes left.
 import asyncio
 import time
 
-from firelane_contracts import jsontext
+from firelane_contracts import progress
 from firelane_contracts.admission import Verdict
 from firelane_contracts.events import Fire, read_fires
 from firelane_platform.outage import persist, rest
@@ -136,7 +136,7 @@ class Dispatcher:
                 row.recoveries,
                 row.spent,
                 Verdict("cancelled", row.reason, row.detail, row.blocked_by) if row.stopping else None,
-                records={path: jsontext.loads(record) for path, record in steps.items()},
+                records={path: progress.read(record) for path, record in steps.items()},
             )
             self._workers.capacity.take(fire.definition, fire.size)
             self._workers.start(run)

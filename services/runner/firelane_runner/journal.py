@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from sqlalchemy import Connection, func, select
 
-from firelane_contracts import jsontext
+from firelane_contracts import progress
 from firelane_contracts.definitions.steps import Step
 from firelane_contracts.progress import StepRecord
 from firelane_platform.database.sql import among
@@ -26,7 +26,7 @@ def top_level(connection: Connection, seqs: list[int]) -> dict[int, dict[str, by
 
 def of_item(connection: Connection, seq: int, paths: list[str]) -> Records:
     rows = connection.execute(select(steps).where(steps.c.run_seq == seq, among(steps.c.path, paths)))
-    return {row.path: jsontext.loads(row.record) for row in rows}
+    return {row.path: progress.read(row.record) for row in rows}
 
 
 def inherited(connection: Connection, original: str, now_steps: list[Step]) -> Records:
@@ -40,7 +40,7 @@ def inherited(connection: Connection, original: str, now_steps: list[Step]) -> R
     moved: dict[str, str] = {}
     kept: Records = {}
     for path, data in rows:
-        record: StepRecord = jsontext.loads(data)
+        record = progress.read(data)
         top, dot, rest = path.partition(".")
         if not dot:
             moved[top] = by_id.get(record["id"] or "", top)

@@ -1,4 +1,4 @@
-"""One heartbeat keeps all of a runner's runs. When it stops, the others put those runs back in their queues."""
+"""One heartbeat keeps all of a runner's runs. When it stops, the others put them back in their queues."""
 
 import asyncio
 import logging
@@ -57,7 +57,7 @@ class Lease:
                 # The others could not renew theirs either; give them the time to.
                 judge_from = time.monotonic() + self._seconds / 2
                 continue
-            # Ours by the database but executed by nobody, twice running: a commit that was reported as failed.
+            # Ours in the database yet idle twice running: its commit succeeded but reported an error.
             idle = {run for run in ours if not self._workers.holds(*run)}
             strays, unclaimed = idle & unclaimed, idle
 

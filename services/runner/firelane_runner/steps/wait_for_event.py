@@ -1,4 +1,4 @@
-"""Waits for an event with matching data. Any since the run's fire counts, so none slips by before the step."""
+"""Waits for an event with matching data. Any since the run's fire counts, so none slips by early."""
 
 import time
 from typing import Any

@@ -1,0 +1,21 @@
+"""A team's own functions. The harness puts this folder, with its entry points, on the services' path."""
+
+import os
+import signal
+
+
+def add(a, b):
+    return {"sum": a + b}
+
+
+async def add_later(a, b, context):
+    context.log(f"Attempt {context.attempt}")
+    return {"sum": a + b}
+
+
+def divide(a, b):
+    return a / b
+
+
+def crash():
+    os.kill(os.getpid(), signal.SIGKILL)
