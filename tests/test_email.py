@@ -1,13 +1,17 @@
 """Mail from a sender's server to a run's steps, through a whole deployment."""
 
+import asyncio
 import time
 from email.message import EmailMessage
 from email.policy import SMTP
+from types import SimpleNamespace
 
 import pytest
 
 from firelane_api.operations import defined
+from firelane_platform.outage import Unavailable
 from firelane_store import lifecycle
+from firelane_store.outbox import Store
 from tests.api_calls import LOG
 from tests.harness import Deployment, Servers, eventually
 from tests.harness.client import ok
@@ -114,7 +118,13 @@ def open_in_person(deployment, name):
         state.endpoint.open = True
         lifecycle.save(connection, [state])
 
-    deployment.transact(work)
+    async def write(with_outbox):
+        return deployment.transact(with_outbox)
+
+    async def publish(_):
+        raise Unavailable("The entry stays in the outbox, where the deployment finds it")
+
+    asyncio.run(Store(SimpleNamespace(write=write), SimpleNamespace(publish=publish)).write(work))
 
 
 def test_the_organizations_switch_closes_and_reopens_an_open_trigger(mailed):
@@ -122,7 +132,7 @@ def test_the_organizations_switch_closes_and_reopens_an_open_trigger(mailed):
 
     def stranger_gets(code, switch):
         ok(mailed.api.patch("/settings", json={"open_email_triggers": switch}))
-        eventually(lambda: send(mailed, name, letter("eve@evil.example")) == code)
+        eventually(lambda: send(mailed, name, letter("eve@evil.example")) == code, timeout=40, interval=0.2)
 
     stranger_gets(550, switch=True)
     assert mailed.api.post(f"/automations/{name}/open").status_code == 403

@@ -47,7 +47,7 @@ class Headers:
         return found[self._which][1].replace(b"\r", b"").replace(b"\n", b"").strip() if found else b""
 
     def get(self, name: bytes) -> str:
-        return self.raw(name).decode(errors="replace")
+        return self.raw(name).decode(errors="replace") if name in self._by_name else ""
 
     def all(self, name: bytes) -> list[tuple[bytes, bytes]]:
         return self._by_name.get(name, [])

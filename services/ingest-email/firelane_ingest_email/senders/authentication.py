@@ -12,7 +12,7 @@ from firelane_ingest_email.envelope import Origin
 from firelane_ingest_email.reading.signatures import Signature
 from firelane_ingest_email.senders.dkim_check import dkim_flaw
 from firelane_ingest_email.senders.records import Records
-from firelane_ingest_email.senders.spf_check import spf_result
+from firelane_ingest_email.senders.spf_check import Spf
 from firelane_platform.outage import Unavailable
 
 _PATIENCE = 20
@@ -24,6 +24,7 @@ class Authenticator:
     def __init__(self, dns_server: tuple[str, int] | None) -> None:
         """Slow: it reads the public suffix list."""
         self._records = Records(dns_server)
+        self._by_address = Spf(self._records)
         self._suffixes = PublicSuffixList()
 
     async def doubt(self, domain: str, signatures: Sequence[Signature], origin: Origin) -> str | None:
@@ -59,7 +60,7 @@ class Authenticator:
             return "SPF has no domain to check in the envelope sender"
         if not await self._aligned(domain, checked, b"aspf"):
             return f"the envelope sender's domain {checked}, which SPF checks, is not aligned with {domain}"
-        result = await spf_result(origin.ip, f"{local}@{checked}", origin.helo, self._records)
+        result = await self._by_address.result(origin.ip, f"{local}@{checked}", origin.helo)
         return None if result == "pass" else f"SPF of {checked} gives '{result}' for {origin.ip}"
 
     async def _aligned(self, domain: str, other: str, mode: bytes) -> bool:

@@ -165,7 +165,9 @@ def leaves(part):
 
 
 def compare_with_the_standard_library(raw, tokens, files):
-    message = email.message_from_bytes(raw, policy=email.policy.default)
+    # Without quotes, it would cut a boundary at its first equals sign.
+    quoted = re.sub(rb'boundary=(-+=[^\s";]+)', rb'boundary="\1"', raw, count=1)
+    message = email.message_from_bytes(quoted, policy=email.policy.default)
     assert tokens["subject"] == str(message["subject"] or "").strip()
     attached = 0
     for part in leaves(message):
