@@ -39,9 +39,11 @@ def main(scenarios, rounds, only, runs, file, profile):
     os.environ["FIRELANE_TEST_NO_DOCKER"] = "1"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     names = SCENARIOS if "all" in scenarios else scenarios or ["main"]
+    # In this order a scenario leaves nothing behind that would spoil the next.
+    chosen = {name: scenario for name, scenario in SCENARIOS.items() if name in names}
     results = Results()
     try:
-        run_all({name: SCENARIOS[name] for name in names}, only, Options(rounds, runs, profile), results)
+        run_all(chosen, only, Options(rounds, runs, profile), results)
     finally:
         click.echo(results.text())
         if file:
