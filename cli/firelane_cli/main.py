@@ -1,5 +1,6 @@
 """The entry point."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Any
@@ -34,6 +35,13 @@ _SECTIONS = {
         "unarchive": "moves.unarchive",
     },
     "When something goes wrong": {
+        "why": "on_call.why",
+        "doctor": "on_call.doctor",
+        "rerun": "replays.rerun",
+        "replay": "replays.replay",
+        "replays": "replays.replays",
+        "dead-letters": "dead_letters.dead_letters",
+        "topics": "on_call.topics",
         "inbox": "alerts.inbox",
         "failures": "alerts.failures",
     },
@@ -53,6 +61,10 @@ _SECTIONS = {
     "Operate a deployment": {
         "serve": "servers.serve",
         "migrate": "servers.migrate",
+        "backup": "keeping.backup",
+        "restore": "keeping.restore",
+        "rotate-key": "keeping.rotate_key",
+        "reseal": "keeping.reseal",
     },
 }
 _COMMANDS = {name: place for section in _SECTIONS.values() for name, place in section.items()}
@@ -96,3 +108,5 @@ def _load(name: str) -> click.Command:
 @click.version_option(package_name="firelane")
 def main() -> None:
     """Firelane: triggers, durable runs, and an outcome for every fire."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from firelane_cli.hosting import web
 from firelane_cli.hosting.wiring import Assembly
+from firelane_platform import presence
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Service, until
 
@@ -40,6 +41,7 @@ class Process:
 
         routes = {prefix: app for service in self._services for prefix, app in service.routes.items()}
         support = [self._assembly.parts.definitions.run(), *([store.relay()] if store else [])]
+        support.append(presence.beat(self._assembly.parts.coordination, list(map(_name_of, self._services))))
         async with asyncio.TaskGroup() as outer:
             outer.create_task(until(finished, *support))
             async with asyncio.TaskGroup() as group:
@@ -82,6 +84,10 @@ class Process:
                 raise Unavailable("The database is not at this release's schema: run firelane migrate")
         for service in self._services:
             await service.check()
+
+
+def _name_of(service: Service) -> str:
+    return type(service).__module__.partition(".")[0].removeprefix("firelane_").replace("_", "-")
 
 
 def _tune() -> None:

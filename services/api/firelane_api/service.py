@@ -8,6 +8,7 @@ from sqlalchemy import select
 from firelane_api.bootstrap import bootstrap
 from firelane_api.context import Context
 from firelane_api.healing import heal
+from firelane_api.operations.replaying.working import keep_replaying
 from firelane_api.web.app import build
 from firelane_contracts import topics
 from firelane_contracts.catalog import Catalog
@@ -31,7 +32,7 @@ class Api:
 
     async def run(self, stopping: asyncio.Event) -> None:
         mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)
-        await until(stopping, self._keep_house(), mailboxes.run())
+        await until(stopping, self._keep_house(), mailboxes.run(), keep_replaying(self.context))
 
     async def check(self) -> None:
         if not self._started.is_set():

@@ -7,7 +7,9 @@ from firelane_api.routes import (
     documents,
     endpoints,
     events,
+    on_call,
     organization,
+    replays,
     runs,
 )
 
@@ -19,5 +21,7 @@ ROUTERS = [
     events.router,
     alerts.router,
     organization.router,
+    on_call.router,
+    replays.router,
 ]
 ROUTERS.append(documents.router_describing(ROUTERS))

@@ -1,0 +1,1 @@
+"""Work on a deployment's own files and servers, from outside its processes."""

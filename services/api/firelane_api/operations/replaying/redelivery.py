@@ -1,0 +1,75 @@
+"""Feeding a topic's records to its consumers again. They know repeats, so this only fills gaps."""
+
+from collections import Counter
+from collections.abc import AsyncGenerator, Callable, Mapping
+from typing import Any
+
+from sqlalchemy import Connection, select, union_all
+
+from firelane_api.context import Context
+from firelane_api.operations.positions import END, Onward
+from firelane_api.operations.replaying.orders import Batch, Order
+from firelane_api.operations.topic_events import READERS, definitions_in
+from firelane_contracts import ids
+from firelane_contracts.events import Fire, Raised, RunsDue
+from firelane_platform.bus import Message, Record
+from firelane_platform.bus.decoding import decoded
+from firelane_platform.database.sql import among
+from firelane_store.schema.runs import pruned_ids, runs
+
+_COPY = ("firelane-redelivered", b"")
+"""Marks a copy, which no later replay copies again."""
+
+
+async def batches(context: Context, order: Order, cursor: dict[int, int]) -> AsyncGenerator[Batch, None]:
+    reading = context.parts.bus.read(
+        order.topic, since=order.since, until=order.until, offsets=_offsets(order, cursor)
+    )
+    filled: set[str] = set()
+    async for records in reading:
+        for start in range(0, len(records), order.batch):
+            yield await _batch(context, order, records[start : start + order.batch], filled)
+
+
+def _offsets(order: Order, cursor: dict[int, int]) -> Mapping[int, range]:
+    if order.offsets is None:
+        return Onward(cursor)
+    return {
+        span.partition: range(
+            cursor.get(span.partition, span.first), END if span.last is None else span.last + 1
+        )
+        for span in order.offsets
+    }
+
+
+async def _batch(context: Context, order: Order, records: list[Record], filled: set[str]) -> Batch:
+    read: Callable[[bytes], Any] = READERS[order.topic]
+    events, unreadable = decoded([record for record in records if _COPY not in record.headers], read)
+    wanted = [
+        (record, event, _runs_owed(event))
+        for record, event in events
+        if not isinstance(event, RunsDue) and order.definition in (None, *definitions_in(event))
+    ]
+    known = await context.store.read(_known, [id for _, _, owed in wanted for id in owed])
+    messages, without_run, passed_over = [], 0, Counter(unreadable=len(unreadable))
+    for record, event, owed in wanted:
+        gaps = owed - known - filled
+        filled |= gaps
+        without_run += bool(gaps)
+        # A fire can cause nothing but its run. An event or an outcome may also be owed to a wait or an alert.
+        if gaps or not isinstance(event, Fire):
+            messages.append(Message(record.topic, record.value, record.key, (*record.headers, _COPY)))
+        else:
+            passed_over["has_run"] += 1
+    return Batch(messages, passed_over, {one.partition: one.offset + 1 for one in records}, without_run)
+
+
+def _runs_owed(event: object) -> set[str]:
+    if isinstance(event, Raised):
+        return {ids.derived(listener.id, "event", event.id) for listener in event.listeners}
+    return {event.id} if isinstance(event, Fire) else set()
+
+
+def _known(connection: Connection, wanted: list[str]) -> set[str]:
+    queries = (select(table.c.id).where(among(table.c.id, wanted)) for table in (runs, pruned_ids))
+    return set(connection.scalars(union_all(*queries)))
