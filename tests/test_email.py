@@ -124,7 +124,7 @@ def open_in_person(deployment, name):
     async def publish(_):
         raise Unavailable("The entry stays in the outbox, where the deployment finds it")
 
-    asyncio.run(Store(SimpleNamespace(write=write), SimpleNamespace(publish=publish)).write(work))
+    asyncio.run(Store(SimpleNamespace(write=write, read=None), SimpleNamespace(publish=publish)).write(work))
 
 
 def test_the_organizations_switch_closes_and_reopens_an_open_trigger(mailed):
