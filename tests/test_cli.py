@@ -45,8 +45,8 @@ def test_apply_shows_a_secret_once_and_then_what_changes(server, shell):
     first = out(shell.cli("apply", "-", "--activate", input=hook(name)))
     assert "whsec_" in first and server.automation(name)["webhook_url"] in first
 
-    rehearsed = out(shell.cli("apply", "-", "--dry-run", input=hook(name, "two")))
-    assert '- steps.0.log: "one"' in rehearsed and '+ steps.0.log: "two"' in rehearsed
+    rehearsed = out(shell.cli("apply", "-", "--dry-run", input=hook(name, "t\xa0wo")))
+    assert '- steps.0.log: "one"' in rehearsed and r'+ steps.0.log: "t\xa0wo"' in rehearsed
     assert "whsec_" not in rehearsed
     assert (server.automation(name)["version"], server.automation(name)["status"]) == (1, "active")
 

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import click
 
@@ -54,7 +54,7 @@ def confirm(question: str, yes: bool) -> None:
     click.confirm(question, abort=True, err=True)
 
 
-def json_in(file: BinaryIO) -> Any:
+def json_in(file: IO[bytes]) -> Any:
     try:
         return jsontext.loads(file.read())
     except jsontext.BadJson as error:

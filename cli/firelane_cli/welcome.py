@@ -10,13 +10,13 @@ from typing import Any
 
 from firelane_cli import discovery
 from firelane_cli.applying import Bundle
-from firelane_cli.client import Client
+from firelane_cli.client import Client, Refused
 from firelane_cli.hosting.configuring import local_url
 from firelane_cli.hosting.data_folder import DataFolder
 from firelane_cli.hosting.wiring import Listening
 from firelane_cli.output import fields, say, when
 from firelane_cli.signed_curl import LOOPBACK, SAMPLE, is_loopback, signed_curl
-from firelane_contracts.definitions.automation import Automation
+from firelane_contracts.definitions.webhook import Webhook
 from firelane_platform.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,12 @@ class Welcome:
         changes = [change for bundle in bundles for change in _applied(api, bundle)]
         minted = {change["name"]: change["webhook_secret"] for change in changes if change["webhook_secret"]}
         self._announce(discovery.Local(api.url, token, str(self.folder.path), str(Path.cwd())))
-        say(*self._heading(settings, token), *self._automations(api, settings, minted))
+        try:
+            automations = self._automations(api, settings, minted)
+        except Refused as refusal:
+            # The server must stay up for whoever comes to repair it.
+            automations = ["", f"The automations cannot be listed: {refusal.problem['detail']}"]
+        say(*self._heading(settings, token), *automations)
 
     def _announce(self, local: discovery.Local) -> None:
         try:
@@ -82,7 +87,8 @@ def _applied(api: Client, bundle: Bundle) -> Any:
 
 
 def _automation(one: Any, secret: str | None, reveal: bool) -> list[str]:
-    name, webhook = one["name"], Automation.model_validate(one["definition"], extra="ignore").trigger.webhook
+    name, written = one["name"], one["definition"]["trigger"].get("webhook")
+    webhook = None if written is None else Webhook.model_validate(written, extra="ignore")
     facts = {"URL": one["webhook_url"], "Address": one["email_address"]}
     if not reveal:
         facts = {label: value and f"see `firelane show {name}`" for label, value in facts.items()}

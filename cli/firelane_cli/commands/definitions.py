@@ -67,8 +67,15 @@ def _change(change: Any) -> list[str]:
 def _difference(difference: Any) -> list[str]:
     sides = (("-", difference["before"]), ("+", difference["after"]))
     return [
-        f"{sign} {located(difference['path'], compact(side))}" for sign, side in sides if side is not None
+        f"{sign} {located(difference['path'], _visible(compact(side)))}"
+        for sign, side in sides
+        if side is not None
     ]
+
+
+def _visible(text: str) -> str:
+    """Two lines that differ by a no-break or zero-width space must not look alike."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 @click.command()
