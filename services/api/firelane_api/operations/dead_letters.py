@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Conflict, NotFound
-from firelane_api.operations.forms import Time, time_of
+from firelane_api.operations.forms import Time
 from firelane_api.operations.paging import Page, Window
 from firelane_contracts import topics
 from firelane_contracts.moments import rfc3339
@@ -172,8 +172,9 @@ def _marks(connection: Connection, ids: list[str]) -> dict[str, Any]:
 
 
 def _summary(letter: DeadLetter, mark: Any) -> Letter:
-    status, actor, at = (mark.status, mark.actor, mark.at) if mark else ("open", None, None)
-    return {**facts(letter), "status": status, "settled_by": actor, "settled_at": time_of(at)}
+    if mark is None:
+        return {**facts(letter), "status": "open", "settled_by": None, "settled_at": None}
+    return {**facts(letter), "status": mark.status, "settled_by": mark.actor, "settled_at": rfc3339(mark.at)}
 
 
 async def _settle(context: Context, caller: Caller, letters: Sequence[DeadLetter], fate: Fate) -> None:

@@ -69,12 +69,12 @@ def of_slot(
 def _run_of(connection: Connection, state: AutomationState, schedule: Schedule, slot: float) -> Any:
     if run := connection.execute(select(runs).where(runs.c.id == ids.for_slot(state.plan.id, slot))).first():
         return run
-    query = select(runs).where(
+    query = select(runs, runs.c.count.label("slots")).where(
         runs.c.definition_id == state.plan.id, runs.c.status == "missed", NOT_SUCCEEDED, runs.c.slot <= slot
     )
     # One entry stands for a stretch of missed slots.
     missed = connection.execute(query.order_by(runs.c.seq.desc()).limit(1)).first()
-    return missed if missed and schedule.calendar.count(missed.slot, slot) < (missed.count or 1) else None
+    return missed if missed and schedule.calendar.count(missed.slot, slot) < (missed.slots or 1) else None
 
 
 def _told(connection: Connection, state: AutomationState, run: Any) -> str:

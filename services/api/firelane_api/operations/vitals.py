@@ -162,4 +162,4 @@ def _demands(connection: Connection) -> tuple[list[str], list[tuple[str, int, st
     triggers = select(automations.c.trigger).where(automations.c.status.in_(LISTENING)).distinct()
     channel, error = pending_alerts.c.channel, pending_alerts.c.error
     stuck = select(channel, func.count(), func.max(error)).where(error.is_not(None)).group_by(channel)
-    return list(connection.scalars(triggers)), [tuple(row) for row in connection.execute(stuck)]
+    return list(connection.scalars(triggers)), [(row[0], row[1], row[2]) for row in connection.execute(stuck)]

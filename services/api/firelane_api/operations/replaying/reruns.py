@@ -113,7 +113,8 @@ def _rerun_page(connection: Connection, order: Order, page: list[Attempt]) -> li
 
 def _obstacle(order: Order, delivery: Attempts) -> str | None:
     # One recorded since the order was given is its own, from a batch that a crash has it repeat.
-    if delivery[-1].seq >= seq_at(order.at) or (delivery.settling and not order.force):
+    just_made = delivery[-1].rerun_of and delivery[-1].seq >= seq_at(order.at)
+    if just_made or (delivery.settling and not order.force):
         return "already_rerun"
     return delivery[0].flaw or delivery.source.flaw
 

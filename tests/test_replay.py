@@ -1,0 +1,207 @@
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.api_calls import HOLD, LOG, fresh, get, problem
+from tests.harness import eventually
+from tests.harness.client import ok
+from tests.on_call_tools import answered, call, caught_up, ended, passed_over, replayed, said
+
+
+def fire_many(firelane, name, numbers):
+    with ThreadPoolExecutor(8) as threads:
+        return list(threads.map(lambda n: firelane.fire(name, {"n": n}, key=f"key-{n}"), numbers))
+
+
+def failing(firelane, sink, count, **automation):
+    target = sink.target(status=500)
+    name = firelane.add([call(target)], **automation)
+    ids = fire_many(firelane, name, range(count))
+    firelane.wait_runs(name, count, status="failed", timeout=60)
+    target.requests.clear()
+    return name, target, ids
+
+
+def numbers(target):
+    return sorted(request.json["n"] for request in target.requests)
+
+
+def test_one_command_after_an_outage_reruns_exactly_the_failed_runs(firelane, sink):
+    name, target, failed = failing(firelane, sink, 600)
+    target.status = 200
+    fire_many(firelane, name, range(1000, 1020))
+    firelane.wait_runs(name, 620)
+    target.requests.clear()
+
+    assert "--yes" in said(firelane, "replay", "-a", name, status=1, stdin=subprocess.DEVNULL)
+    assert answered(firelane, "replay", "-a", name, "--yes")["count"] == 600
+    reruns = [run for run in firelane.wait_runs(name, 1220, timeout=60) if run["rerun_of"]]
+    assert sorted(run["rerun_of"] for run in reruns) == sorted(failed)
+    assert {run["status"] for run in reruns} == {"succeeded"}
+
+    again = replayed(firelane, automation=name, status="failed")
+    assert (again["count"], passed_over(again)) == (0, {"already_rerun": 600})
+    assert numbers(target) == list(range(600))
+
+
+def test_requests_made_at_once_rerun_each_delivery_once(firelane, sink):
+    name, target, _ = failing(firelane, sink, 20)
+    target.status = 200
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda _: replayed(firelane, automation=name), range(3)))
+    firelane.wait_runs(name, 40)
+    caught_up(firelane)
+    assert numbers(target) == list(range(20))
+
+
+def test_a_failed_rerun_is_rerun_until_one_succeeds_and_then_only_by_force(firelane, sink):
+    name, target, _ = failing(firelane, sink, 3)
+    target.script = [200]
+    window = replayed(firelane, automation=name)["until"]
+    firelane.wait_runs(name, 6)
+    assert replayed(firelane, automation=name, dry_run=True)["count"] == 2
+    target.status = 200
+    second = replayed(firelane, automation=name, until=window)
+    assert (second["count"], passed_over(second)) == (2, {"already_rerun": 1})
+    firelane.wait_runs(name, 8)
+    assert passed_over(replayed(firelane, automation=name)) == {"already_rerun": 3}
+
+    target.status = 500
+    assert replayed(firelane, automation=name, force=True)["count"] == 3
+    firelane.wait_runs(name, 11)
+    assert replayed(firelane, automation=name)["count"] == 0
+
+
+def test_a_rerun_takes_the_current_definition_and_can_keep_finished_steps(firelane, sink):
+    first, broken, fixed = sink.target(), sink.target(status=500), sink.target()
+    name = firelane.add([call(first), call(broken)])
+    original = firelane.wait_run(firelane.fire(name, {"n": 7}), "partly_failed")["id"]
+
+    def edit(**more):
+        steps = [call(first), call(fixed)]
+        firelane.apply({"automations": {name: {"trigger": {"webhook": {}}, "steps": steps, **more}}})
+
+    # An attempt that never started must not make the next forget the first one's steps.
+    edit(when={"all": [{"field": "webhook.n", "equals": 8}]})
+    firelane.wait_run(ok(firelane.api.post(f"/runs/{original}/rerun"))["run_id"], "skipped")
+    edit()
+    run = answered(firelane, "rerun", original, "--from-failed-step", "--wait")
+    assert (run["rerun_of"], run["version"], run["started_by"]) == (original, 3, "admin")
+    assert (numbers(first), numbers(fixed)) == ([7], [7])
+    assert problem(firelane.api.post(f"/runs/{original}/rerun"), 409)["run_id"] == run["id"]
+
+
+def test_skipped_deliveries_can_be_rerun_and_forged_ones_never(firelane, sink):
+    target = sink.target()
+    name = firelane.add([call(target)], concurrency={"overlap": "queue", "key": "all"})
+    firelane.act(name, "pause")
+    for n in range(5):
+        firelane.wait_run(firelane.fire(name, {"n": n}), "skipped")
+    assert firelane.post(name, {"n": 99}, headers={"x-webhook-signature": "0" * 64}).status_code == 401
+    (forged,) = firelane.wait_runs(name, status="refused")
+    firelane.act(name, "resume")
+
+    job = replayed(firelane, automation=name, status=["skipped", "refused"], force=True)
+    assert (job["count"], passed_over(job)) == (5, {"refused": 1})
+    assert [request.json["n"] for request in target.wait(5)] == list(range(5))
+    problem(firelane.api.post(f"/runs/{forged['id']}/rerun", json={"force": True}), 409)
+
+
+def test_a_rate_limited_delivery_can_be_rerun(firelane, sink):
+    target = sink.target()
+    name = firelane.add([call(target)], {"webhook": {"rate_limit": {"limit": 1, "period": "1h"}}})
+    assert [firelane.post(name, {"n": n}).status_code for n in (1, 2)] == [200, 429]
+    firelane.wait_runs(name, 2)
+    assert replayed(firelane, automation=name, status="refused")["count"] == 1
+    assert [request.json["n"] for request in target.wait(2)] == [1, 2]
+
+
+def test_live_runs_and_archived_automations_are_not_rerun(firelane, sink):
+    live = firelane.wait_run(firelane.fire(firelane.add(HOLD)), "waiting")
+    assert "still waiting" in problem(firelane.api.post(f"/runs/{live['id']}/rerun"), 409)["detail"]
+    name, _, _ = failing(firelane, sink, 1)
+    firelane.act(name, "archive")
+    assert passed_over(replayed(firelane, automation=name)) == {"archived": 1}
+
+
+def test_a_replay_goes_on_after_its_api_is_killed(firelane, sink):
+    name, target, _ = failing(firelane, sink, 30)
+    target.status = 200
+    job = ok(firelane.api.post("/replays", json={"mode": "rerun", "automation": name, "rate": 8}))
+    target.wait(2)
+    firelane.kill("api")
+    assert firelane.sql("SELECT status FROM replays WHERE id = :id", id=job["id"]) == [("running",)]
+    firelane.sql("UPDATE replays SET held_until = 0")
+    firelane.start()
+    assert ended(firelane, job["id"])["status"] == "done"
+    firelane.wait_runs(name, 30, status="succeeded")
+    assert len(firelane.runs(name)) == 60
+
+
+def test_ctrl_c_cancels_a_replay(firelane, sink):
+    name, target, _ = failing(firelane, sink, 60)
+    env = firelane.env | {"FIRELANE_URL": firelane.url, "FIRELANE_TOKEN": firelane.token}
+    command = [*firelane.command, "replay", "-a", name, "--rate", "1", "--yes"]
+    # A shell starts background jobs with SIGINT ignored, and children inherit that.
+    listen = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True, **listen) as process:
+        target.wait(2, timeout=60)
+        process.send_signal(signal.SIGINT)
+        assert "is cancelled" in process.communicate(timeout=30)[0]
+    job = get(firelane, "/replays")["items"][0]
+    assert (process.returncode, job["status"]) == (130, "cancelled") and job["count"] < 60
+
+
+def test_redelivery_fills_only_gaps_and_never_copies_its_copies(firelane, sink):
+    target = sink.target()
+    name = firelane.add([call(target)])
+    ids = fire_many(firelane, name, range(6))
+    firelane.wait_runs(name, 6)
+    caught_up(firelane)
+    target.requests.clear()
+    firelane.sql("DELETE FROM runs WHERE id IN (:a, :b)", a=ids[1], b=ids[4])
+
+    counted = replayed(firelane, mode="redeliver", automation=name, dry_run=True)
+    assert (counted["without_run"], passed_over(counted)) == (2, {"has_run": 4})
+    records = get(firelane, "/topics/fires/events", automation=name)["items"]
+    (one,) = [record for record in records if record["event"].get("id") == ids[4]]
+    span = f"{one['partition']}:{one['offset']}"
+    assert answered(firelane, "replay", "--mode", "redeliver", "--offsets", span, "--yes")["count"] == 1
+    firelane.wait_runs(name, 5)
+    assert replayed(firelane, mode="redeliver", automation=name)["count"] == 1
+    firelane.wait_runs(name, 6)
+    assert passed_over(replayed(firelane, mode="redeliver", automation=name)) == {"has_run": 6}
+    assert numbers(target) == [1, 4]
+
+
+def test_redelivering_events_and_outcomes_adds_no_run_and_no_alert(firelane, sink):
+    event = fresh("event")
+    name = firelane.add([call(sink.target(status=500), json={})], {"event": {"name": event}})
+    ok(firelane.api.post("/events", json={"name": event, "id": "1"}))
+
+    def alerts():
+        return firelane.sql("SELECT kind FROM notifications WHERE automation = :name", name=name)
+
+    eventually(alerts)
+    for topic in ("events", "runs") * 2:
+        assert replayed(firelane, mode="redeliver", topic=topic, automation=name)["count"] == 1
+    caught_up(firelane)
+    assert (len(firelane.runs(name)), len(alerts())) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {},
+        {"mode": "rerun", "status": "running"},
+        {"mode": "rerun", "offsets": [{"first": 1}]},
+        {"mode": "rerun", "since": "2027-01-02", "until": "2027-01-01"},
+        {"mode": "rerun", "rate": 0},
+        {"mode": "redeliver", "status": "failed"},
+        {"mode": "redeliver", "topic": "definitions"},
+    ],
+)
+def test_a_senseless_replay_is_refused(firelane, request_):
+    problem(firelane.api.post("/replays", json={"automation": firelane.add(LOG), **request_}), 422)
