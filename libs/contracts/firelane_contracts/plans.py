@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import Any, Self
 
-from firelane_contracts import jsontext, tokens
+from firelane_contracts import jsontext, references
 from firelane_contracts.definitions.automation import Automation
-from firelane_contracts.definitions.steps import ForEach, Step, walk
+from firelane_contracts.definitions.steps import ForEach, Step
 from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.definitions.workflow import Workflow
 from firelane_contracts.model import Model
@@ -38,10 +38,7 @@ class Plan(Model):
     @cached_property
     def secrets(self) -> frozenset[str]:
         """The names of the secrets that its steps use."""
-        steps = self.target.steps
-        paths = tokens.paths([step.written() for step in steps])
-        signing = {step.http.sign for _, step in walk(steps) if step.http and step.http.sign}
-        return frozenset({".".join(path[1:]) for path in paths if path[0] == "secrets"} | signing)
+        return frozenset(name for _, name in references.secrets(self.target))
 
     @cached_property
     def steps(self) -> list[Step]:

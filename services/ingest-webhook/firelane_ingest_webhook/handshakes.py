@@ -5,7 +5,8 @@ import hmac
 import json
 from collections.abc import Sequence
 
-from firelane_ingest_webhook import content, signatures
+from firelane_contracts.recognising import FORM
+from firelane_ingest_webhook import signatures
 from firelane_ingest_webhook.answers import Answer, TurnedAway
 from firelane_ingest_webhook.request import Request
 
@@ -45,6 +46,6 @@ def receipt(request: Request, signature: str, accepted: Answer) -> Answer:
     agent = request.headers.get("user-agent", "")
     if signature == "twilio" and agent.startswith("TwilioProxy"):
         return accepted._replace(body=b"<Response/>", content_type=b"text/xml")
-    if signature == "slack" and agent.startswith("Slackbot") and content.media_type(request) == content.FORM:
+    if signature == "slack" and agent.startswith("Slackbot") and request.media_type == FORM:
         return accepted._replace(body=b"", content_type=_PLAIN)
     return accepted

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from firelane_contracts import ids
 from firelane_contracts.tokens import dig
-from firelane_ingest_webhook.content import media_type
 from firelane_ingest_webhook.hooks import Hook
 from firelane_ingest_webhook.request import Request
 
@@ -39,7 +38,7 @@ def _delivery_id(request: Request) -> str | None:
 
 
 def _cloud_event(request: Request) -> tuple[str, str] | None:
-    if media_type(request) == "application/cloudevents+json":
+    if request.media_type == "application/cloudevents+json":
         source, id = _field(request, "source"), _field(request, "id")
     else:
         source, id = request.headers.get("ce-source"), request.headers.get("ce-id")

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from firelane_contracts import payloads
+from firelane_contracts import payloads, recognising
 from firelane_contracts.events import INLINE_BYTES, Body
 from firelane_contracts.tokens import MISSING
-from firelane_ingest_webhook.answers import TurnedAway
+from firelane_ingest_webhook.answers import TurnedAway, bad_payload
 from firelane_ingest_webhook.schemes import Scheme
 from firelane_platform.service import Scope
 
@@ -44,6 +44,17 @@ class Request:
     def query(self) -> dict[str, str]:
         """A repeated name keeps its last value."""
         return {name: values[-1] for name, values in payloads.form_fields(self.query_text).items()}
+
+    @property
+    def media_type(self) -> str:
+        return recognising.media_type(self.headers.get("content-type", ""))
+
+    def parse(self) -> None:
+        """Fill in `shape` and `payload`."""
+        try:
+            self.shape, self.payload = recognising.recognise(self.data, self.headers.get("content-type", ""))
+        except payloads.BadPayload as error:
+            raise bad_payload(error) from None
 
     def check_head(self) -> None:
         size = len(self.query_text) + len("".join(self.headers)) + len("".join(self.headers.values()))

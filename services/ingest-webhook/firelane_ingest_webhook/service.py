@@ -9,7 +9,7 @@ from prometheus_client import Counter
 
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.tokens import dig
-from firelane_ingest_webhook import answers, content, handshakes, reading, signatures
+from firelane_ingest_webhook import answers, handshakes, reading, signatures
 from firelane_ingest_webhook.answers import Answer, TurnedAway
 from firelane_ingest_webhook.hooks import Hook, Hooks
 from firelane_ingest_webhook.intake import Intake
@@ -87,7 +87,7 @@ class WebhookIngest:
 
     async def _deliver(self, hook: Hook, request: Request) -> Answer:
         hook = await self._verified(hook, request)
-        await request.compute(content.parse, request)
+        await request.compute(request.parse)
         if field := hook.scheme.timestamp_field:
             signatures.check_age(str(dig(request.payload, [field])), request.at, hook.scheme.tolerance)
         if hook.webhook.signature == "slack" and (answer := handshakes.slack(request)):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from firelane_contracts import payloads
+from firelane_contracts.recognising import FORM
 from firelane_ingest_webhook.answers import bad_signature
-from firelane_ingest_webhook.content import FORM, media_type
 from firelane_ingest_webhook.request import Request
 
 
@@ -26,7 +26,7 @@ def _fields(request: Request) -> str:
         if claimed != hashlib.sha256(request.data).hexdigest():
             raise bad_signature("The bodySHA256 in the query does not match the body.")
         return ""
-    if request.data and media_type(request) != FORM:
+    if request.data and request.media_type != FORM:
         raise bad_signature("A body that is not a form needs bodySHA256 in the query.")
     try:
         fields = payloads.form_fields(request.data.decode(errors="replace"))

@@ -49,9 +49,10 @@ class Backfilled(TypedDict):
 
 async def send(context: Context, caller: Caller, name: str, data: bytes, content_type: str) -> Sent:
     entry = await _runnable(context, name)
-    form = samples.form_of(entry.trigger, data, content_type)
+    form = samples.form_of(data, content_type)
     data, payload = samples.as_fired(entry.trigger, data, form)
-    body = await bodies.pack(data, context.parts.blobs, format="json" if entry.trigger.event else form.format)
+    shape = {} if entry.trigger.event else {"format": form.format, "charset": form.charset}
+    body = await bodies.pack(data, context.parts.blobs, **shape)
     fire = entry.fire(ids.fresh(), time.time(), by=caller.name, body=body)
     await context.parts.bus.publish(
         [Message(topics.FIRES, fire.encode(), entry.order_key(fire, data, payload))]

@@ -1,12 +1,12 @@
 """A payload that a person supplies, in the form that its trigger would have brought it."""
 
-from codecs import BOM_UTF8
 from typing import Any
 
 from firelane_api.errors import unacceptable
 from firelane_contracts import ids, jsontext, payloads
 from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.events import Body
+from firelane_contracts.recognising import recognise
 
 
 def as_fired(trigger: Trigger, data: bytes, body: Body) -> tuple[bytes, Any]:
@@ -25,10 +25,8 @@ def as_fired(trigger: Trigger, data: bytes, body: Body) -> tuple[bytes, Any]:
     return data, value
 
 
-def form_of(trigger: Trigger, data: bytes, content_type: str) -> Body:
-    media_type = content_type.partition(";")[0].strip().lower()
-    is_form = media_type == "application/x-www-form-urlencoded"
-    # curl calls any body a form unless told otherwise.
-    if media_type.endswith("json") or data.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"[")):
-        return Body(format="json")
-    return Body(format="form" if is_form and trigger.webhook else "text")
+def form_of(data: bytes, content_type: str) -> Body:
+    try:
+        return recognise(data, content_type)[0]
+    except payloads.BadPayload as error:
+        raise unacceptable("payload", str(error)) from None

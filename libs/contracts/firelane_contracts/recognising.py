@@ -5,13 +5,11 @@ import contextlib
 import re
 from email.message import Message
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from firelane_contracts import payloads
 from firelane_contracts.events import Body
 from firelane_contracts.payloads import BadPayload
-from firelane_ingest_webhook import answers
-from firelane_ingest_webhook.request import Request
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -21,38 +19,30 @@ _OPENS_FORM = re.compile(rb'[^=<"\r\n]*+=')
 _CHARSETS = re.compile(r"utf-(16|32).*|iso.*|cp\d+|mac-.*|koi8.*|euc_.*|gb.*|big5.*|shift_jis.*|tis-620")
 
 
-def parse(request: Request) -> None:
-    """Fill in `shape` and `payload`."""
-    try:
-        _parse(request)
-    except BadPayload as error:
-        raise answers.bad_payload(error) from None
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
 
 
-def media_type(request: Request) -> str:
-    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
-
-
-def _parse(request: Request) -> None:
-    media, charset = media_type(request), _charset(request)
+def recognise(data: bytes, content_type: str) -> tuple[Body, Any]:
+    """The body's format and charset, and its value. Raises BadPayload."""
+    media, charset = media_type(content_type), _charset(data, content_type)
     # curl calls any body a form unless told otherwise, and fetch calls any string plain text.
     unlabelled = media in ("", FORM, "text/plain")
-    if media.endswith(("/json", "+json")) or not request.data:
-        _read_as(request, "json", charset)
-    elif not (unlabelled and _OPENS_JSON.match(request.data)):
-        _read_as(request, "form" if media == FORM and _OPENS_FORM.match(request.data) else "text", charset)
-    else:
-        try:
-            _read_as(request, "json", charset)
-        except BadPayload:
-            if media != "text/plain":
-                raise
-            _read_as(request, "text", charset)
+    if media.endswith(("/json", "+json")) or not data:
+        return _read_as(data, "json", charset)
+    if not (unlabelled and _OPENS_JSON.match(data)):
+        return _read_as(data, "form" if media == FORM and _OPENS_FORM.match(data) else "text", charset)
+    try:
+        return _read_as(data, "json", charset)
+    except BadPayload:
+        if media != "text/plain":
+            raise
+        return _read_as(data, "text", charset)
 
 
-def _read_as(request: Request, format: Literal["json", "form", "text"], charset: str | None) -> None:
-    request.shape = _shape(format, charset)
-    request.payload = payloads.parse(request.data, request.shape)
+def _read_as(data: bytes, format: Literal["json", "form", "text"], charset: str | None) -> tuple[Body, Any]:
+    shape = _shape(format, charset)
+    return shape, payloads.parse(data, shape)
 
 
 @lru_cache(maxsize=64)
@@ -60,13 +50,13 @@ def _shape(format: Literal["json", "form", "text"], charset: str | None) -> Body
     return Body(format=format, charset=charset)
 
 
-def _charset(request: Request) -> str | None:
+def _charset(data: bytes, content_type: str) -> str | None:
     """None is UTF-8. A byte order mark outranks the label, as it does in browsers."""
-    if request.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    if request.data.startswith(codecs.BOM_UTF8):
+    if data.startswith(codecs.BOM_UTF8):
         return None
-    return _labelled(request.headers.get("content-type", "")[:200])
+    return _labelled(content_type[:200])
 
 
 @lru_cache(maxsize=256)
