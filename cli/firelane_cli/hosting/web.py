@@ -10,6 +10,7 @@ import click
 import prometheus_client
 import uvicorn
 
+from firelane_cli.hosting.heads import BoundedHeads
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Asgi, Receive, Scope, Send
 
@@ -76,7 +77,7 @@ async def serve(app: Front, listener: socket.socket, stopping: asyncio.Event) ->
     """Answer until `stopping` is set, then finish the requests in hand."""
     config = uvicorn.Config(
         app,
-        http="httptools",
+        http=BoundedHeads,
         ws="none",
         interface="asgi3",
         lifespan="off",
@@ -85,7 +86,7 @@ async def serve(app: Front, listener: socket.socket, stopping: asyncio.Event) ->
         proxy_headers=False,
         server_header=False,
         backlog=4096,
-        # Longer than a load balancer's usual 60 s, so that it never sends on a connection that we are closing.
+        # Outlasts a load balancer's usual 60 s, so that it never sends on a connection as we close it.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
     )

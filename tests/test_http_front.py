@@ -1,0 +1,26 @@
+"""What every process answers, whatever its service."""
+
+import contextlib
+import socket
+
+
+def test_every_process_reports_its_health_and_metrics(firelane):
+    for member in firelane.members.values():
+        for path, expected in (
+            ("/healthz", "ok"),
+            ("/readyz", "ok"),
+            ("/metrics", "process_cpu_seconds_total"),
+        ):
+            answer = firelane.http.get(member.url + path)
+            assert (answer.status_code, expected in answer.text) == (200, True)
+
+
+def test_endless_headers_end_the_connection_and_not_the_process(firelane):
+    member, sent = firelane.member("ingest-webhook"), 0
+    with socket.create_connection(("127.0.0.1", member.port), timeout=10) as connection:
+        connection.sendall(b"POST /hooks/x HTTP/1.1\r\nx-long: ")
+        with contextlib.suppress(ConnectionError):
+            while sent < 64 * 2**20:
+                sent += connection.send(b"x" * 65536)
+    assert sent < 64 * 2**20
+    assert firelane.http.get(f"{member.url}/readyz").status_code == 200
