@@ -35,6 +35,8 @@ def shared_deployment(servers, mail_sink, tmp_path_factory):
     env = {"FIRELANE_SMTP_URL": mail_sink.url, "FIRELANE_MAIL_FROM": "firelane@example.com"}
     replicas = {"scheduler": 2, "runner": 2}
     with Deployment(tmp_path_factory.mktemp("firelane"), servers, replicas, env) as deployment:
+        # Every test is the same caller, so one's presses would use up another's.
+        deployment.api.patch("/settings", json={"run_now_per_minute": 100_000}).raise_for_status()
         yield deployment
 
 

@@ -165,17 +165,13 @@ def test_firing_a_one_shot_early_consumes_it_even_in_a_race_with_its_time(firela
     automation = {"trigger": {"schedule": {"at": when}}, "steps": [{"log": "ran"}]}
     names = [f"once-{uuid.uuid4().hex[:8]}" for _ in range(12)]
     firelane.apply({"automations": dict.fromkeys(names, automation)})
-    ok(firelane.api.patch("/settings", json={"run_now_per_minute": 1000}))
 
     def press(number):
         time.sleep(max(instant(when) - time.time() + (number - 8) * 0.005, 0))
         return firelane.api.post(f"/automations/{names[number]}/run").status_code
 
-    try:
-        with ThreadPoolExecutor(len(names)) as pool:
-            assert set(pool.map(press, range(len(names)))) <= {200, 202, 409}
-    finally:
-        ok(firelane.api.patch("/settings", json={"run_now_per_minute": None}))
+    with ThreadPoolExecutor(len(names)) as pool:
+        assert set(pool.map(press, range(len(names)))) <= {200, 202, 409}
     for name in names:
         firelane.wait_runs(name)
         assert firelane.automation(name)["status"] == "completed"

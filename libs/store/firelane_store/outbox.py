@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Concatenate
 
@@ -41,6 +41,16 @@ class _Said:
     due: dict[str, float] = field(default_factory=dict)
 
 
+@contextlib.contextmanager
+def collecting(connection: Connection) -> Iterator[_Said]:
+    """Gathers what `send` and `due` are told on this connection."""
+    said = connection.info[_Said] = _Said()
+    try:
+        yield said
+    finally:
+        connection.info.pop(_Said, None)
+
+
 def send(connection: Connection, topic: str, event: Event, key: str | None = None) -> None:
     """Publish `event`, at least once, if this `Store.write` commits."""
     connection.info[_Said].messages[next_seq()] = Message(topic, event.encode(), key)
@@ -71,14 +81,11 @@ class Store:
         """As `Database.write`, and `work` may call `send` and `due`."""
 
         def with_outbox(connection: Connection) -> tuple[T, _Said]:
-            said = connection.info[_Said] = _Said()
-            try:
+            with collecting(connection) as said:
                 result = work(connection, *args, **kwargs)
                 if self.on_due is None:
                     for definition in set(map(queues.definition_of, said.due)):
                         send(connection, topics.FIRES, RunsDue(definition=definition))
-            finally:
-                del connection.info[_Said]
             _INSERT(connection, [{"seq": seq, **message._asdict()} for seq, message in said.messages.items()])
             return result, said
 
