@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
+from firelane_contracts import topics
 from firelane_contracts.admission import Verdict
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.events import Fire, Raised
@@ -13,6 +14,7 @@ from firelane_contracts.progress import StepRecord
 from firelane_contracts.roots import FireRoots
 from firelane_platform.egress.http import HttpClient
 from firelane_platform.mail import MailClient
+from firelane_platform.oauth import AccessTokens
 from firelane_platform.service import Parts
 from firelane_runner import secrecy
 from firelane_store.outbox import Store
@@ -35,6 +37,10 @@ class Tools:
         return MailClient(
             settings.smtp_url.get_secret_value() if settings.smtp_url else None, settings.mail_from
         )
+
+    @cached_property
+    def access_tokens(self) -> AccessTokens:
+        return AccessTokens(self.parts, topics.MAILBOXES)
 
     def secret(self, name: str, project: str) -> str | None:
         entry = self.catalog.secret(name, project)

@@ -13,5 +13,6 @@ async def load(call: Call, template: str) -> list[Attachment]:
             raise StepFailed(f"{template} is not an attachment of the mail that started this run")
         data = await call.tools.parts.blobs.get(one["blob"])
         kind = one.get("content_type") or "application/octet-stream"
+        kind += f"; charset={one['charset']}" if one.get("charset") else ""
         found.append(Attachment(one.get("filename") or "attachment", kind, data))
     return found

@@ -6,8 +6,6 @@ import ssl
 from collections.abc import Mapping
 from typing import Any
 
-from firelane_contracts import topics
-from firelane_contracts.catalog import Catalog
 from firelane_contracts.definitions.mailbox import Mailbox, is_listed
 from firelane_contracts.definitions.steps import Letter
 from firelane_contracts.entries import MailboxEntry
@@ -28,9 +26,6 @@ _REPLIES_A_DAY = 100
 _DAY = 86400
 _MOST_REFERENCES = 20
 _MESSAGE_ID = re.compile(r"(?!.*=\?)<[!-;=?-~]{1,250}>")
-
-_tokens: dict[Catalog, AccessTokens] = {}
-"""One for each runner."""
 
 
 async def compose(call: Call) -> dict[str, Any]:
@@ -124,7 +119,7 @@ async def _send(
     headers: Mapping[str, str],
 ) -> dict[str, Any]:
     mailbox, tools = entry.mailbox, call.tools
-    tokens = _tokens.setdefault(tools.catalog, AccessTokens(tools.parts, topics.MAILBOXES))
+    tokens = tools.access_tokens
     account = await _account(call, entry, tokens)
     policy = EgressPolicy(tools.parts.settings.egress_allow)
     client = GuardedMailClient(account, mailbox.sender, policy, mailbox.timeout.seconds)
