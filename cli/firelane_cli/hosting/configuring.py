@@ -36,7 +36,7 @@ def for_up(folder: DataFolder, host: str, port: int) -> Settings:
     if settings.secret_key is None:
         if folder.database.exists() and not folder.secret_key.exists():
             raise click.ClickException(
-                f"Set FIRELANE_SECRET_KEY: the secrets in {folder.path} were encrypted with a key that is not kept there."
+                f"Set FIRELANE_SECRET_KEY: the key to the secrets in {folder.path} is not kept there."
             )
         settings.secret_key = SecretStr(kept_secret(folder.secret_key))
     settings.admin_token = settings.admin_token or SecretStr(kept_secret(folder.admin_token))

@@ -9,6 +9,7 @@ from firelane_api.bootstrap import bootstrap
 from firelane_api.context import Context
 from firelane_api.healing import heal
 from firelane_api.operations.replaying.working import keep_replaying
+from firelane_api.web import signposts
 from firelane_api.web.app import build
 from firelane_contracts import topics
 from firelane_contracts.catalog import Catalog
@@ -28,7 +29,7 @@ class Api:
 
     @property
     def routes(self) -> Mapping[str, Asgi]:
-        return {"/api/": self._app}
+        return {"/api/": self._app, **dict.fromkeys(signposts.PREFIXES, signposts.signposts)}
 
     async def run(self, stopping: asyncio.Event) -> None:
         mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)

@@ -130,6 +130,10 @@ def _run(row: Row[*tuple[Any, ...]], names: dict[Any, Any], taken: list[Step] | 
     run["recorded_at"] = rfc3339(row.seq / seq_at(1))
     run["duration"] = round(row.ended_at - row.started_at, 6) if row.ended_at and row.started_at else None
     run["steps"] = taken and sorted(taken, key=lambda step: progress.order(step["path"]))
+    for step in run["steps"] or () if row.ended_at else ():
+        # A run that is stopped while it waits is ended without a runner, so its step is never closed.
+        if step["status"] in ("waiting", "running"):
+            step.update(status="cancelled", until=None)
     return cast(Run, run)
 
 
