@@ -9,7 +9,7 @@ import signal
 import socket
 from collections.abc import Awaitable, Callable, Sequence
 
-from firelane_cli.hosting import web
+from firelane_cli.hosting import scraping, web
 from firelane_cli.hosting.wiring import Assembly
 from firelane_platform import presence
 from firelane_platform.outage import Unavailable
@@ -40,12 +40,13 @@ class Process:
             await self._check()
 
         routes = {prefix: app for service in self._services for prefix, app in service.routes.items()}
+        front = web.Front(routes, check, lambda: scraping.page(self._services))
         support = [self._assembly.parts.definitions.run(), *([store.relay()] if store else [])]
         support.append(presence.beat(self._assembly.parts.coordination, list(map(_name_of, self._services))))
         async with asyncio.TaskGroup() as outer:
             outer.create_task(until(finished, *support))
             async with asyncio.TaskGroup() as group:
-                group.create_task(web.serve(web.Front(routes, check), listener, self._stopping))
+                group.create_task(web.serve(front, listener, self._stopping))
                 group.create_task(until(self._stopping, self._open(opened, when_ready)))
                 for service in self._services:
                     group.create_task(service.run(self._stopping))

@@ -14,6 +14,7 @@ from firelane_cli.hosting.data_folder import DataFolder
 from firelane_cli.hosting.process import Process
 from firelane_cli.hosting.wiring import Assembly, Backends, Listening
 from firelane_contracts import topics
+from firelane_platform import tracing
 from firelane_platform.bus import Bus
 from firelane_platform.database import Database
 from firelane_platform.logs import configure_logging
@@ -101,7 +102,8 @@ async def _host(
     when_ready: WhenReady | None = None,
 ) -> None:
     try:
-        with web.bind(listening.host, listening.port) as listener:
+        label = f"firelane-{names[0]}" if len(names) == 1 else "firelane"
+        with tracing.exporting(label), web.bind(listening.host, listening.port) as listener:
             try:
                 assembly = Assembly(settings, backends)
                 services = [assembly.service(name, listening) for name in names]
@@ -115,7 +117,7 @@ async def _host(
 def _run(main: Coroutine[Any, Any, None]) -> None:
     try:
         uvloop.run(main)
-    except* (click.ClickException, Unavailable, OSError) as group:
+    except* (click.ClickException, tracing.CannotTrace, Unavailable, OSError) as group:
         cause: BaseException = group
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]

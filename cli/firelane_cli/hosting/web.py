@@ -18,9 +18,15 @@ _CHECK_SECONDS = 4
 
 
 class Front:
-    def __init__(self, routes: Mapping[str, Asgi], check: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        routes: Mapping[str, Asgi],
+        check: Callable[[], Awaitable[None]],
+        metrics: Callable[[], Awaitable[bytes]],
+    ) -> None:
         self._routes = sorted(routes.items(), key=lambda route: -len(route[0]))
         self._check = check
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
@@ -36,7 +42,7 @@ class Front:
 
     async def _answer(self, path: str) -> tuple[int, str, bytes]:
         if path == "/metrics":
-            return 200, prometheus_client.CONTENT_TYPE_LATEST, prometheus_client.generate_latest()
+            return 200, prometheus_client.CONTENT_TYPE_LATEST, await self._metrics()
         if path == "/readyz":
             try:
                 async with asyncio.timeout(_CHECK_SECONDS):

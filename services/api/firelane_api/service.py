@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from firelane_api.bootstrap import bootstrap
 from firelane_api.context import Context
+from firelane_api.gauges import Gauges
 from firelane_api.healing import heal
 from firelane_api.operations.replaying.working import keep_replaying
 from firelane_api.web import signposts
@@ -24,6 +25,7 @@ _HEAL_SECONDS = 60
 class Api:
     def __init__(self, parts: Parts, catalog: Catalog, store: Store) -> None:
         self.context = Context(parts, catalog, store)
+        self.measure = Gauges(self.context).measure
         self._started = asyncio.Event()
         self._app = build(self.context, self._started)
 

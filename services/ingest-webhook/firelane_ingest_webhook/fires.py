@@ -1,16 +1,13 @@
 """A request as a fire on the bus."""
 
-import re
-
 from firelane_contracts import bodies, topics
 from firelane_contracts.events import Refusal
 from firelane_ingest_webhook import scrubbing
 from firelane_ingest_webhook.hooks import Hook
 from firelane_ingest_webhook.request import Request
+from firelane_platform import tracing
 from firelane_platform.bus import Message
 from firelane_platform.service import Parts
-
-_TRACEPARENT = re.compile(r"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 
 
 async def publish(
@@ -25,7 +22,7 @@ async def publish(
         headers=scrubbing.headers(request, hook.scheme.header),
         query=scrubbing.query(request),
         digest=digest,
-        traceparent=trace if trace and _TRACEPARENT.fullmatch(trace) else None,
+        traceparent=tracing.origin("webhook", id, request.at, trace, hook.entry.name),
         refusal=refusal,
     )
     key = hook.entry.order_key(fire, request.data, request.payload)

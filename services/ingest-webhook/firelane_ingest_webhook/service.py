@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 
 _ANSWERS = Counter("firelane_webhook_answers", "Answers to webhook requests", ["status"])
 _answers_with = cache(_ANSWERS.labels)
+# A series that begins at one hides its first rise from Prometheus.
+for _status in (200, 400, 401, 404, 409, 413, 429, 503):
+    _answers_with(_status)
 
 
 class WebhookIngest:

@@ -7,10 +7,10 @@ from firelane_contracts.admission import Arrival, decide
 from firelane_contracts.events import Fire, read_fires
 from firelane_contracts.plans import Plan
 from firelane_contracts.roots import FireRoots
-from firelane_contracts.statuses import DID_NOT_RUN
+from firelane_platform import tracing
 from firelane_platform.bus import Record, Rejected
 from firelane_platform.bus.decoding import decoded
-from firelane_runner import metrics
+from firelane_runner import metrics, spans
 from firelane_runner.dispatching import Dispatcher
 from firelane_runner.run import Run, Tools
 from firelane_runner.workers import Workers
@@ -75,8 +75,8 @@ class Intake:
                     self._workers.start(
                         Run(seq, fire, arrival.plan, bool(arrival.gates), asked_at, roots=roots[fire.id])
                     )
-                elif status in DID_NOT_RUN:
-                    metrics.did_not_run(status)
+            if tracing.on:
+                spans.admitted(admitted, now)
         finally:
             for fire in reserved.values():
                 self._workers.capacity.give_back(fire.definition, fire.size)

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from firelane_contracts import bodies
 from firelane_contracts.admission import Verdict
 from firelane_contracts.roots import FireRoots
+from firelane_platform import tracing
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.outage import Unavailable, persist
 from firelane_platform.vault import WrongKey
-from firelane_runner import journal, metrics
+from firelane_runner import journal, metrics, spans
 from firelane_runner.capacity import Capacity
 from firelane_runner.checkpoints import Checkpoints, Lost, Parking
 from firelane_runner.execution import Execution, Failed, Park, Stopped, TimedOut
@@ -35,7 +36,8 @@ class Workers:
 
     def start(self, run: Run) -> None:
         """The caller has taken its slots."""
-        self._tasks[run.seq, run.epoch] = asyncio.create_task(self._work(run))
+        work = spans.stretch(run, self._work) if tracing.on else self._work(run)
+        self._tasks[run.seq, run.epoch] = asyncio.create_task(work)
 
     def holds(self, seq: int, epoch: int) -> bool:
         return (seq, epoch) in self._tasks
@@ -56,7 +58,9 @@ class Workers:
                 then = await self._advance(run)
                 await self._checkpoints.save(run, then)
             if isinstance(then, Ending):
-                metrics.ended(run.fire, then.verdict.status)
+                metrics.ended(run.fire)
+            if tracing.on:
+                spans.left(then)
         except Lost:
             log.debug("Another runner has taken over", extra={"run": run.fire.id})
         except Exception:
@@ -74,7 +78,8 @@ class Workers:
                     run, f"{run.recoveries} runners in a row died while executing this run", ours=True
                 )
             await self._prepare(run)
-            await Execution(self._tools, self._checkpoints, self._draining, run).block(run.plan.steps)
+            execution = spans.TracedExecution if tracing.on else Execution
+            await execution(self._tools, self._checkpoints, self._draining, run).block(run.plan.steps)
         except Park as park:
             return park.parking
         except Failed as failure:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from firelane_contracts import topics
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.entries import AutomationEntry
+from firelane_platform import tracing
 from firelane_platform.database.sql import among, update_by
 from firelane_platform.outage import persist, rest
 from firelane_scheduler import slots
@@ -79,6 +80,8 @@ def _fire_due(connection: Connection, known: Mapping[str, AutomationEntry]) -> l
         entry = entries[row.id]
         fires, following = slots.owed(entry, row.next_slot, now)
         for fire in fires:
+            if tracing.on:
+                fire.traceparent = tracing.origin("schedule", fire.id, now, automation=entry.name)
             outbox.send(connection, topics.FIRES, fire, entry.order_key(fire))
         if following is None or entry.trigger.schedule is None:
             finished.append(row.id)

@@ -12,6 +12,7 @@ from firelane_contracts.catalog import Catalog
 from firelane_contracts.credentials import is_credential
 from firelane_contracts.entries import AutomationEntry
 from firelane_contracts.statuses import LISTENING
+from firelane_platform import tracing
 from firelane_platform.bus import Message, Record, Rejected
 from firelane_platform.database.sql import upsert
 from firelane_platform.outage import persist
@@ -90,6 +91,7 @@ class TopicTriggers:
             },
             origin={**place, "key": record.key},
         )
+        fire.traceparent = tracing.origin("kafka", fire.id, fire.at, headers.get("traceparent"), entry.name)
         return Message(topics.FIRES, fire.encode(), entry.order_key(fire, record.value, payload))
 
 

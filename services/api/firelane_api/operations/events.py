@@ -15,6 +15,7 @@ from firelane_contracts.definitions.steps import EventName
 from firelane_contracts.entries import key_of
 from firelane_contracts.model import Model, Name, Text
 from firelane_contracts.raising import raise_event
+from firelane_platform import tracing
 from firelane_platform.bus import Message
 
 Label = Annotated[Text, Field(min_length=1, max_length=1000)]
@@ -69,6 +70,7 @@ async def raise_all(
             data=_data(event),
             source=event.source,
         )
+        raised.traceparent = tracing.origin("event", raised.id, raised.at, tracing.asked_by.get())
         messages.append(Message(topics.EVENTS, raised.encode()))
         accepted.append(
             {"id": id, "run_ids": [ids.derived(one.id, "event", raised.id) for one in raised.listeners]}

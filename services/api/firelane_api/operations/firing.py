@@ -14,6 +14,7 @@ from firelane_api.operations.starting import must_be_runnable
 from firelane_contracts import bodies, ids, schedules, topics
 from firelane_contracts.entries import AutomationEntry
 from firelane_contracts.model import Model
+from firelane_platform import tracing
 from firelane_platform.bus import Message
 from firelane_platform.database.sql import among
 from firelane_store import audit
@@ -54,6 +55,7 @@ async def send(context: Context, caller: Caller, name: str, data: bytes, content
     shape = {} if entry.trigger.event else {"format": form.format, "charset": form.charset}
     body = await bodies.pack(data, context.parts.blobs, **shape)
     fire = entry.fire(ids.fresh(), time.time(), by=caller.name, body=body)
+    fire.traceparent = tracing.origin("send", fire.id, fire.at, tracing.asked_by.get(), name)
     await context.parts.bus.publish(
         [Message(topics.FIRES, fire.encode(), entry.order_key(fire, data, payload))]
     )

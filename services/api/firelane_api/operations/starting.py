@@ -20,7 +20,8 @@ from firelane_contracts.roots import FireRoots
 from firelane_contracts.rules import Rules
 from firelane_contracts.statuses import LISTENING, LIVE, RunStatus
 from firelane_contracts.tokens import MISSING
-from firelane_store import admission, lanes, lifecycle
+from firelane_platform import tracing
+from firelane_store import admission, lanes, lifecycle, metrics
 from firelane_store.lifecycle import AutomationState
 from firelane_store.schema.runs import NOT_SUCCEEDED, runs
 
@@ -48,7 +49,7 @@ async def run_now(context: Context, caller: Caller, name: str, request: RunNow) 
         message = f"You may press Run now {quota.limit} times a minute (the setting run_now_per_minute)."
         raise TooFast(message, retry_after=round(quota.reset_in, 3))
     state = await context.store.read(defined.automation, name, lock=False)
-    body, data, payload = None, b"", MISSING
+    body, data, payload, parent = None, b"", MISSING, tracing.asked_by.get()
     if request.payload is not None:
         data, payload = samples.as_fired(state.trigger, jsontext.dumps(request.payload), Body())
         body = await bodies.pack(data, context.parts.blobs)
@@ -61,16 +62,19 @@ async def run_now(context: Context, caller: Caller, name: str, request: RunNow) 
         inputs = _overrides(state.plan, request.inputs)
         fire = state.entry().fire(ids.fresh(), now, by=caller.name, body=body, inputs=inputs)
         _consume_one_shot(connection, state, fire, caller)
+        fire.traceparent = tracing.origin("run now", fire.id, now, parent, name)
         return _admit(
             connection, state.plan, FireRoots(fire, data, state.trigger, state.plan.inputs, payload), rules
         )
 
     one_shot = state.trigger.schedule and state.trigger.schedule.at
-    return await (context.change if one_shot else context.store.write)(press, state.plan)
+    started = await (context.change if one_shot else context.store.write)(press, state.plan)
+    metrics.fires[state.trigger.kind].inc()
+    return started
 
 
 async def run_workflow(context: Context, caller: Caller, name: str, request: RunWorkflow) -> Started:
-    def start(connection: Connection) -> Started:
+    def start(connection: Connection, parent: str | None) -> Started:
         plan = Plan.decode(defined.find(connection, "workflow", name).content)
         fire = Fire(
             id=ids.fresh(),
@@ -82,9 +86,12 @@ async def run_workflow(context: Context, caller: Caller, name: str, request: Run
             by=caller.name,
             inputs=_overrides(plan, request.inputs),
         )
+        fire.traceparent = tracing.origin("run now", fire.id, fire.at, parent, name)
         return _admit(connection, plan, FireRoots(fire, b"", None, plan.inputs), context.catalog.rules)
 
-    return await context.store.write(start)
+    started = await context.store.write(start, tracing.asked_by.get())
+    metrics.fires["manual"].inc()
+    return started
 
 
 def must_be_runnable(state: AutomationState) -> None:

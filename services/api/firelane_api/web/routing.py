@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from firelane_api.errors import Refused
 from firelane_contracts import jsontext
+from firelane_platform import tracing
 from firelane_platform.outage import Unavailable
 
 PREFIX = "/api/v1"
@@ -51,6 +52,7 @@ class GuardedRoute(PublicRoute):
             # Postgres fails a query whose text holds one.
             if "\0" in request.scope["path"] or any("\0" in v for _, v in request.query_params.multi_items()):
                 raise Refused("The URL holds a NUL character, which no name or filter has.")
+            tracing.asked_by.set(request.headers.get("traceparent"))
             return await handle(request)
 
         return guarded

@@ -11,6 +11,7 @@ from firelane_ingest_email.reading.masking import masked
 from firelane_ingest_email.reading.mime import is_light
 from firelane_ingest_email.reading.parsing import Options, Parsed, parse
 from firelane_ingest_email.reading.worker import Worker, joined
+from firelane_platform import tracing
 from firelane_platform.bus import Message
 
 _STORED_AT_ONCE = 8
@@ -69,6 +70,7 @@ class Mail:
             "refusal": self.refusal,
         }
         fire = entry.fire(at=at, **(fields | details))
+        fire.traceparent = tracing.origin(fire.trigger, fire.id, at, automation=entry.name)
         key = entry.order and entry.order_key(fire, payload=jsontext.loads(heading) | self.parsed.opening)
         return Message(topics.FIRES, fire.encode(), key)
 

@@ -16,6 +16,9 @@ from firelane_platform.settings import Settings
 
 _FINISH_SECONDS = 10
 _ANSWERS = Counter("firelane_smtp_answers", "Answers to mails and to refused recipients", ["code"])
+# A series that begins at one hides its first rise from Prometheus.
+for _code in ("250", "451", "550"):
+    _ANSWERS.labels(_code)
 
 
 class Server:

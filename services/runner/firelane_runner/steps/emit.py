@@ -1,6 +1,7 @@
 """Publishes an event. It commits with the step's checkpoint, so it is raised exactly once."""
 
 from firelane_contracts.raising import raise_event
+from firelane_platform import tracing
 from firelane_runner.steps.call import Call
 
 
@@ -16,7 +17,7 @@ async def perform(call: Call) -> dict[str, str]:
         id=call.key,
         data=call.scope.value(step.data),
         depth=(run.fire.depth or 0) + 1,
-        traceparent=run.fire.traceparent,
+        traceparent=tracing.spans.traceparent() if tracing.on else run.fire.traceparent,
     )
     run.events.append(event)
     call.record["effect"] = True

@@ -9,6 +9,7 @@ from firelane_contracts import jsontext, signing
 from firelane_contracts.definitions.steps import Http
 from firelane_contracts.moments import instant
 from firelane_contracts.templates import compiled
+from firelane_platform import tracing
 from firelane_platform.egress.http import BODY, NotSent, OutcomeUnknown, RequestFailed, Response
 from firelane_runner.steps import attachments
 from firelane_runner.steps.call import Call, StepFailed
@@ -25,6 +26,8 @@ async def perform(call: Call) -> dict[str, Any]:
     assert step is not None
     url = _url(call, step)
     headers = {"user-agent": "Firelane", "idempotency-key": call.key}
+    if tracing.on:
+        headers["traceparent"] = tracing.spans.traceparent()
     private = _add_headers(call, step, headers)
     read_before = call.secrets_read
     body = await _body(call, step, headers)
