@@ -44,11 +44,13 @@ class _Said:
 @contextlib.contextmanager
 def collecting(connection: Connection) -> Iterator[_Said]:
     """Gathers what `send` and `due` are told on this connection."""
-    said = connection.info[_Said] = _Said()
+    # Taken now: a connection that has dropped raises when it is asked for its info.
+    info = connection.info
+    said = info[_Said] = _Said()
     try:
         yield said
     finally:
-        connection.info.pop(_Said, None)
+        info.pop(_Said, None)
 
 
 def send(connection: Connection, topic: str, event: Event, key: str | None = None) -> None:

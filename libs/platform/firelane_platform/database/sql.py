@@ -141,5 +141,5 @@ def overwrite(table: Table) -> Bulk:
 
 def update_by(key: Column[Any], *columns: str, **fixed: Any) -> Bulk:
     """Sets `columns` from each row, and `fixed` to SQL expressions, where `key` equals the row's "key"."""
-    values = {name: bindparam(name) for name in columns}
+    values: dict[str, Any] = {name: bindparam(name) for name in columns}
     return Bulk(lambda _: update(key.table).where(key == bindparam("key")).values(**values, **fixed))
