@@ -13,6 +13,9 @@ app.conf.update(
     worker_prefetch_multiplier=64,
     worker_disable_rate_limits=True,
     worker_enable_remote_control=False,
+    # Hundreds of greenlets can acknowledge and store at once, which the default pools refuse.
+    broker_transport_options={"max_connections": 1000},
+    redis_max_connections=1000,
 )
 
 app.task(name="post")(calling.post)
