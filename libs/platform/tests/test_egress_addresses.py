@@ -61,4 +61,4 @@ def test_a_typed_url_is_made_fit_to_send(typed, sent):
 @given(st.text(min_size=1))
 def test_an_encoded_value_is_left_alone(value):
     target = "/{0}?q={0}".format(quote(value, safe=""))
-    assert parse_url(f"http://a.test{target}").raw_path_qs == target
+    assert parse_url(f"http://a.test{target}").target == target

@@ -44,7 +44,13 @@ async def serve(tls=None):
 
     async def record(request):
         body = await request.read()
-        seen.append(SimpleNamespace(line=(request.method, request.raw_path, body), headers=request.headers))
+        seen.append(
+            SimpleNamespace(
+                line=(request.method, request.raw_path, body),
+                headers=request.headers,
+                peer=request.transport.get_extra_info("peername"),
+            )
+        )
         return await answer(request)
 
     runner, port = web.ServerRunner(web.Server(record, handler_cancellation=True)), free_port()
@@ -201,3 +207,42 @@ async def test_certificates_are_verified():
         with pytest.raises(NotSent, match="certificate"):
             await call(site.url)
         assert (await call(site.url, tls=client)).status == 200
+
+
+@pytest.mark.parametrize(
+    ("method", "raw", "body"),
+    [
+        ("POST", b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nhi", b"hi"),
+        (
+            "POST",
+            b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n1\r\nh\r\n1\r\ni\r\n0\r\n\r\n",
+            b"hi",
+        ),
+        ("POST", b"HTTP/1.0 200 OK\r\n\r\nuntil the end", b"until the end"),
+        ("HEAD", b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n", b""),
+        ("POST", b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\ncut short", None),
+        ("POST", b"not HTTP at all\r\n\r\n", None),
+        ("POST", b"", None),
+    ],
+)
+async def test_every_way_to_frame_an_answer_is_read_or_is_an_unknown_outcome(method, raw, body):
+    async def reply(reader, writer):
+        await reader.readuntil(b"data")
+        writer.write(raw)
+        writer.close()
+
+    async with await asyncio.start_server(reply, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        if body is None:
+            with pytest.raises(OutcomeUnknown):
+                await call(url, method=method)
+        else:
+            assert (await call(url, method=method)).body == body
+
+
+async def test_requests_share_a_connection_and_a_large_body_arrives_whole(site):
+    body = bytes(range(256)) * 3000
+    await call(site.url, site.url, body=body)
+    assert [request.line[2] for request in site.seen] == [body, body]
+    assert site.seen[0].peer == site.seen[1].peer
+    assert site.seen[0].headers["Host"] == f"127.0.0.1:{site.port}"

@@ -1,19 +1,22 @@
 """The point where a request gets its connection, and so where the egress policy is enforced."""
 
+import asyncio
 import socket
 import ssl
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
 
 import aiohttp
 from aiohttp.connector import Connection
+from yarl import URL
 
 from firelane_platform.egress.addresses import EgressPolicy
 
 # Servers drop idle connections after as little as 2 s (Gunicorn), and a request that crosses with the close
 # has an unknown outcome.
 _KEEP_ALIVE = 1.5
+_MOST_ORIGINS = 1024
+_NO_TIMEOUT = aiohttp.ClientTimeout()
 
 
 @dataclass(slots=True)
@@ -26,7 +29,7 @@ class Attempt:
     connected: bool = False
 
 
-current_attempt: ContextVar[Attempt] = ContextVar("current_attempt")
+_current_attempt: ContextVar[Attempt] = ContextVar("current_attempt")
 
 
 class GuardedConnector(aiohttp.TCPConnector):
@@ -37,20 +40,26 @@ class GuardedConnector(aiohttp.TCPConnector):
             limit=0, keepalive_timeout=_KEEP_ALIVE, socket_factory=self._open_socket, ssl=ssl_context or True
         )
         self._policy = policy
+        self._requests: dict[URL, aiohttp.ClientRequest] = {}
 
-    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
-        attempt = current_attempt.get()
-        if attempt.connected:
-            # aiohttp sends a GET, PUT or DELETE again after a disconnect, and has no public switch for that.
-            raise aiohttp.ServerDisconnectedError
-        connection = await super().connect(*args, **kwargs)
+    async def open(self, origin: URL, attempt: Attempt) -> Connection:
+        """From the pool, or newly dialled."""
+        if (request := self._requests.get(origin)) is None:
+            if len(self._requests) >= _MOST_ORIGINS:
+                self._requests.clear()
+            # Only says where to connect; it is never sent.
+            request = self._requests[origin] = aiohttp.ClientRequest(
+                "GET", origin, loop=asyncio.get_running_loop()
+            )
+        _current_attempt.set(attempt)
+        connection = await self.connect(request, [], _NO_TIMEOUT)
         attempt.connected = True
         return connection
 
     def _open_socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
         """Unlike a resolver, this sees IP literals too, and the very address that will be dialled."""
         family, kind, protocol, _, (ip, *_) = address
-        attempt = current_attempt.get()
+        attempt = _current_attempt.get()
         if not self._policy.permits(attempt.host, str(ip)):
             attempt.refused = True
             raise PermissionError("an address was refused by FIRELANE_EGRESS_ALLOW")

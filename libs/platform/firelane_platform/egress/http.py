@@ -12,8 +12,21 @@ import aiohttp
 from yarl import URL
 
 from firelane_platform.egress.addresses import EgressPolicy
-from firelane_platform.egress.connector import Attempt, GuardedConnector, current_attempt
-from firelane_platform.egress.urls import parse_url
+from firelane_platform.egress.connector import Attempt, GuardedConnector
+from firelane_platform.egress.exchange import Overflow, Response, exchange, head
+from firelane_platform.egress.urls import Url, parse_url
+
+__all__ = [
+    "BODY",
+    "BadRequest",
+    "Forbidden",
+    "HttpClient",
+    "NotSent",
+    "OutcomeUnknown",
+    "RequestFailed",
+    "Response",
+    "TooLarge",
+]
 
 BODY = ":body"
 """In `private_headers`, says that the body holds a secret and must not be redirected to another origin."""
@@ -26,9 +39,6 @@ _ABOUT_BODY = frozenset({"content-type", "content-encoding", "content-language",
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _UNSENDABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
-_NO_TIMEOUT = aiohttp.ClientTimeout()
-# Content-Security-Policy and Set-Cookie outgrow aiohttp's 8 KB.
-_LONGEST_HEADER = 65_536
 
 
 class RequestFailed(Exception):
@@ -56,18 +66,9 @@ class TooLarge(RequestFailed):
 
 
 @dataclass(slots=True)
-class Response:
-    status: int
-    headers: dict[str, str]
-    """Names are in lower case, and repeated headers are joined with commas."""
-    body: bytes
-    charset: str | None
-
-
-@dataclass(slots=True)
 class _Request:
     method: str
-    url: URL
+    url: Url
     headers: dict[str, str]
     body: bytes | None
     processed: bool = False
@@ -78,7 +79,7 @@ class HttpClient:
     def __init__(self, allow: Sequence[str], ssl_context: ssl.SSLContext | None = None) -> None:
         self._policy = EgressPolicy(allow)
         self._ssl_context = ssl_context
-        self._session: aiohttp.ClientSession | None = None
+        self._connector: GuardedConnector | None = None
 
     async def request(
         self,
@@ -101,47 +102,40 @@ class HttpClient:
             if not _is_followed(request.method, response.status, response.headers):
                 return response
             request = _redirected(request, response, private_headers)
-        raise BadRequest(f"{parse_url(url).host} redirected more than {_MOST_REDIRECTS} times")
+        raise BadRequest(f"{parse_url(url).origin.host} redirected more than {_MOST_REDIRECTS} times")
 
     async def close(self) -> None:
-        if session := self._session:
-            self._session = None
-            await session.close()
+        if connector := self._connector:
+            self._connector = None
+            await connector.close()
 
     async def _exchange(self, request: _Request, deadline: float, max_bytes: int) -> Response:
-        session = self._session or self._open_session()
-        attempt = Attempt(request.url.raw_host or "")
-        current_attempt.set(attempt)
+        self._connector = self._connector or GuardedConnector(self._policy, self._ssl_context)
+        url = request.url
+        if url.user and "authorization" in request.headers:
+            raise BadRequest("A user and password in the URL cannot be combined with an Authorization header")
+        attempt = Attempt(url.origin.raw_host or "")
+        sent = head(request.method, url, request.headers, request.body)
         try:
-            async with (
-                asyncio.timeout_at(deadline),
-                session.request(
-                    request.method,
-                    request.url,
-                    headers=request.headers,
-                    data=request.body,
-                    allow_redirects=False,
-                ) as answer,
-            ):
-                headers = _lowered(answer.headers)
-                followed = _is_followed(request.method, answer.status, headers)
-                body = b"" if followed else await _read(answer, max_bytes)
-                return Response(answer.status, headers, body, answer.charset)
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
-            # aiohttp's errors quote the URL, so they stay out of tracebacks.
+            async with asyncio.timeout_at(deadline):
+                connection = await self._connector.open(url.origin, attempt)
+                return await exchange(connection, sent, request.body, max_bytes)
+        except Overflow as overflow:
+            raise TooLarge(
+                f"{attempt.host} answered {overflow.status} with more than {max_bytes} bytes"
+            ) from None
+        except (
+            aiohttp.ClientError,
+            aiohttp.http.HttpProcessingError,
+            aiohttp.EofStream,
+            OSError,
+            ValueError,
+        ) as error:
+            # aiohttp's errors can quote the answer, so they stay out of tracebacks.
             raise _failure(error, attempt, request.processed) from None
 
-    def _open_session(self) -> aiohttp.ClientSession:
-        self._session = aiohttp.ClientSession(
-            connector=GuardedConnector(self._policy, self._ssl_context),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=_NO_TIMEOUT,
-            max_field_size=_LONGEST_HEADER,
-        )
-        return self._session
 
-
-def _parse(url: str) -> URL:
+def _parse(url: str) -> Url:
     try:
         return parse_url(url)
     except ValueError as error:
@@ -156,26 +150,8 @@ def _sendable(headers: Mapping[str, str]) -> dict[str, str]:
         if not value.isprintable() and _UNSENDABLE.search(value):
             raise BadRequest(f"The header {name} holds a line break or another character that cannot be sent")
         if name.lower() not in _FRAMING:
-            sendable[name] = value
+            sendable[name.lower()] = value
     return sendable
-
-
-def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
-    lowered: dict[str, str] = {}
-    for spelling, value in headers.items():
-        name = spelling.lower()
-        lowered[name] = f"{lowered[name]}, {value}" if name in lowered else value
-    return lowered
-
-
-async def _read(answer: aiohttp.ClientResponse, max_bytes: int) -> bytes:
-    chunks, size = [], 0
-    while not answer.content.at_eof():
-        chunks.append(await answer.content.readany())
-        size += len(chunks[-1])
-        if size > max_bytes:
-            raise TooLarge(f"{answer.url.host} answered {answer.status} with more than {max_bytes} bytes")
-    return b"".join(chunks)
 
 
 def _is_followed(method: str, status: int, headers: Mapping[str, str]) -> bool:
@@ -187,19 +163,23 @@ def _redirected(request: _Request, response: Response, private: Collection[str])
     try:
         url = parse_url(urljoin(str(request.url), response.headers["location"]))
     except ValueError:
-        raise BadRequest(f"{request.url.host} redirected to something that is not an HTTP URL") from None
+        raise BadRequest(
+            f"{request.url.origin.host} redirected to something that is not an HTTP URL"
+        ) from None
     method, body, processed = request.method, request.body, request.processed
     dropped: set[str] = set()
     if response.status == 303 and method != "HEAD":
         method, body, processed = "GET", None, processed or method != "GET"
         dropped |= _ABOUT_BODY
-    if not _keeps_secrets(request.url, url):
+    if not _keeps_secrets(request.url.origin, url.origin):
         if body and BODY in private:
-            raise Forbidden(f"{request.url.host} redirected to {url.host}, and the body holds a secret")
+            raise Forbidden(
+                f"{request.url.origin.host} redirected to {url.origin.host}, and the body holds a secret"
+            )
         dropped |= _BOUND_TO_ORIGIN | {name.lower() for name in private}
-    elif request.url.raw_user and not url.raw_user:
-        url = url.with_user(request.url.user).with_password(request.url.password)
-    headers = {name: value for name, value in request.headers.items() if name.lower() not in dropped}
+    elif not url.user:
+        url = url._replace(user=request.url.user)
+    headers = {name: value for name, value in request.headers.items() if name not in dropped}
     return _Request(method, url, headers, body, processed)
 
 
@@ -218,12 +198,7 @@ def _failure(error: Exception, attempt: Attempt, processed: bool) -> RequestFail
         return Forbidden(f"{host} is not a public address. To reach it, add it to FIRELANE_EGRESS_ALLOW.")
     if processed:
         return OutcomeUnknown(f"The request was redirected to {host}, which failed: {_cause(error)}")
-    if isinstance(error, OSError | aiohttp.ClientConnectionError):
-        return NotSent(f"Could not connect to {host}: {_cause(error)}")
-    return BadRequest(
-        f"The request to {host} cannot be built: check the user and password in the URL, "
-        "which cannot be combined with an Authorization header"
-    )
+    return NotSent(f"Could not connect to {host}: {_cause(error)}")
 
 
 def _cause(error: Exception) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from typing import NamedTuple
 from urllib.parse import quote
 
 from yarl import URL
@@ -15,10 +16,22 @@ _PARTS = re.compile(
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_PLAIN = re.compile(r"[-A-Za-z0-9._~:/?@!$&'()*+,;=]*")
 
 
-@functools.lru_cache(maxsize=256)
-def parse_url(text: str) -> URL:
+class Url(NamedTuple):
+    origin: URL
+    user: str
+    """`name` or `name:password`, escaped. Empty when there is none."""
+    target: str
+    """The path and query, escaped."""
+
+    def __str__(self) -> str:
+        """Without the user."""
+        return f"{self.origin}{self.target}"
+
+
+def parse_url(text: str) -> Url:
     """Escapes what needs it and, unlike yarl, leaves alone what is escaped already.
 
     Raises ValueError, with a message that quotes nothing from `text`.
@@ -28,20 +41,23 @@ def parse_url(text: str) -> URL:
     parts = _PARTS.fullmatch(text.strip())
     if parts is None:
         raise ValueError("does not have the form http://host/path or https://host/path")
-    user = f"{_escape(parts['user'], safe=':')}@" if parts["user"] else ""
-    target = _escape(parts["target"] or "/", safe=":/?@")
-    authority = _authority(parts["host"], parts["port"])
-    return URL(f"{parts['scheme'].lower()}://{user}{authority}{target}", encoded=True)
+    scheme, user, host, port, target = parts.groups("")
+    target = target if target.startswith("/") else f"/{target}"
+    if not _PLAIN.fullmatch(target):
+        target = _escape(target, safe=":/?@")
+    return Url(_origin(scheme, host, port), user and _escape(user, safe=":"), target)
 
 
-def _authority(host: str, port: str | None) -> str:
+@functools.lru_cache(maxsize=1024)
+def _origin(scheme: str, host: str, port: str) -> URL:
     try:
         host = canonical_host(host)
     except ValueError:
         raise ValueError("has no valid host") from None
     if port and not 0 < int(port) < 65536:
         raise ValueError("has no valid port")
-    return (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
+    authority = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
+    return URL(f"{scheme.lower()}://{authority}", encoded=True)
 
 
 def _escape(text: str, safe: str) -> str:

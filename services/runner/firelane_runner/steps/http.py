@@ -25,7 +25,7 @@ async def perform(call: Call) -> dict[str, Any]:
     step = call.step.http
     assert step is not None
     url = _url(call, step)
-    headers = {"user-agent": "Firelane", "idempotency-key": call.key}
+    headers = {"idempotency-key": call.key}
     if tracing.on:
         headers["traceparent"] = tracing.spans.traceparent()
     private = _add_headers(call, step, headers)
