@@ -13,7 +13,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_every_definition_in_the_manual_and_the_examples_can_be_applied(firelane):
-    blocks = [(page.name, block) for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
+    blocks = [
+        (page.name, block)
+        for page in PAGES
+        for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+    ]
     blocks += [(path.name, path.read_text()) for path in (ROOT / "examples").glob("*.yaml")]
     assert len(blocks) > 15
     for name, block in blocks:
@@ -36,7 +40,9 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_the_settings_table_has_every_variable_and_no_other():
     table = (ROOT / "docs/deployment.md").read_text().partition("## Settings")[2]
-    assert set(re.findall(r"^\| `FIRELANE_(\w+)`", table, re.M)) == {name.upper() for name in Settings.model_fields}
+    assert set(re.findall(r"^\| `FIRELANE_(\w+)`", table, re.M)) == {
+        name.upper() for name in Settings.model_fields
+    }
 
 
 def test_each_test_that_the_guarantees_name_exists():

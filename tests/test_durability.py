@@ -172,3 +172,23 @@ def test_a_second_up_on_one_data_folder_is_refused(firelane):
     second = firelane.cli("up", "--data", firelane.data)
     assert second.returncode == 1
     assert "Another firelane up is using" in second.stderr
+
+
+def test_a_backlog_keeps_the_version_and_status_of_each_fire(firelane):
+    if firelane.embedded:
+        pytest.skip("The embedded runner cannot be stopped alone")
+    name = firelane.add([{"log": "first"}])
+    firelane.stop("runner")
+    ids = [firelane.fire(name)]
+    firelane.apply({"automations": {name: {"trigger": {"webhook": {}}, "steps": [{"log": "second"}]}}})
+    for action in ("pause", "resume"):
+        firelane.act(name, action)
+        # A URL that it does not know makes ingest catch up with the definitions.
+        assert firelane.http.post(firelane.webhook_urls[name] + "x").status_code == 404
+        ids.append(firelane.fire(name))
+    firelane.act(name, "deactivate")
+    firelane.start("runner")
+
+    runs = [firelane.wait_run(id, timeout=40) for id in ids]
+    assert [run["status"] for run in runs] == ["succeeded", "skipped", "succeeded"]
+    assert [runs[0]["steps"][0]["log"], runs[2]["steps"][0]["log"]] == [["first"], ["second"]]

@@ -113,7 +113,8 @@ def test_a_time_that_a_clock_change_skips_or_repeats_fires_once(firelane, schedu
         {"cron": cron, "timezone": "America/New_York", "catch_up": "3650d", "overlap": "allow"},
     )
     firelane.sql(
-        "UPDATE automations SET next_slot = :slot, due_at = :slot WHERE id = (SELECT id FROM definitions WHERE name = :name)",
+        "UPDATE automations SET next_slot = :slot, due_at = :slot"
+        " WHERE id = (SELECT id FROM definitions WHERE name = :name)",
         slot=instant(expected) - 86400 + (1800 if "30 2" in cron else 0),
         name=name,
     )

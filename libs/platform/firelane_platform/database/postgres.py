@@ -31,7 +31,9 @@ _SERVER_SETTINGS = {
 
 
 class PostgresDatabase:
-    def __init__(self, url: str, pool_size: int, statement_seconds: float | None = _STATEMENT_SECONDS) -> None:
+    def __init__(
+        self, url: str, pool_size: int, statement_seconds: float | None = _STATEMENT_SECONDS
+    ) -> None:
         async def connect() -> asyncpg.Connection:
             # asyncpg reads the URL itself, so libpq's parameters (sslmode, several hosts) work.
             return await asyncpg.connect(
