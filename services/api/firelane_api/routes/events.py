@@ -1,7 +1,9 @@
 """Events, in Firelane's own form and in the three HTTP modes of CloudEvents."""
 
+import asyncio
 import base64
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -14,11 +16,13 @@ from firelane_api.operations.forms import parsed
 from firelane_api.operations.paging import Page
 from firelane_api.web.arguments import PAYLOAD_BYTES, JsonBody, TheCaller, TheContext, json_of, raw_body
 from firelane_api.web.routing import router_for
+from firelane_contracts import asyncapi
 from firelane_contracts.checks import under
 
 router = router_for("events")
 
 _MOST_IN_A_BATCH = 1000
+_topics = cache(asyncapi.document)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,12 @@ async def raise_event(
     if not isinstance(value, list):
         return (await events.raise_all(context, caller, [_event(value)], project))[0]
     return {"items": await events.raise_all(context, caller, _batch(value), project), "next_cursor": None}
+
+
+@router.get("/asyncapi.json")
+async def get_asyncapi() -> dict[str, Any]:
+    """The topics and their events, as AsyncAPI 3."""
+    return await asyncio.to_thread(_topics)
 
 
 def _event(value: Any) -> NewEvent | CloudEvent:
