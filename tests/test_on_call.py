@@ -114,20 +114,20 @@ def test_garbage_on_every_topic_harms_no_run_and_can_be_settled(deploy, sink):
             lambda: len(found := get(firelane, "/dead-letters")["items"]) == count and found, 60
         )
 
-    by_origin = {(one["topic"], one["group"]): one for one in letters(10)}
-    ours = {("fires", "runner"), ("events", "scheduler"), ("events", "waits"), ("runs", "notifier")}
+    by_origin = {(one["topic"], one["group"]): one for one in letters(8)}
+    ours = {("fires", "runner"), ("events", "scheduler"), ("runs", "notifier")}
     assert by_origin.keys() == ours | {("orders", "trigger.x"), (DEAD_LETTERS, "unknown")}
     assert all("Not a readable event" in by_origin[origin]["cause"] for origin in ours)
-    assert "Open dead letters: 10" in said(firelane, "doctor", status=1)
+    assert "Open dead letters: 8" in said(firelane, "doctor", status=1)
     page = get(firelane, "/dead-letters", limit=6)
-    assert page["items"] + get(firelane, "/dead-letters", cursor=page["next_cursor"])["items"] == letters(10)
+    assert page["items"] + get(firelane, "/dead-letters", cursor=page["next_cursor"])["items"] == letters(8)
     for topic in (*topics, DEAD_LETTERS):
         assert get(firelane, f"/topics/{topic}/events")["items"]
 
     theirs = by_origin["orders", "trigger.x"]["id"]
     assert answered(firelane, "dead-letters", "show", theirs)["text"] == "{"
     assert "never writes" in problem(firelane.api.post(f"/dead-letters/{theirs}/redrive"), 409)["detail"]
-    assert answered(firelane, "dead-letters", "discard", "--all", "--yes") == {"count": 10, "left_open": 0}
+    assert answered(firelane, "dead-letters", "discard", "--all", "--yes") == {"count": 8, "left_open": 0}
     assert answered(firelane, "dead-letters") == []
     assert len(firelane.runs()) == 1
 

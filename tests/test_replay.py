@@ -205,3 +205,22 @@ def test_redelivering_events_and_outcomes_adds_no_run_and_no_alert(firelane, sin
 )
 def test_a_senseless_replay_is_refused(firelane, request_):
     problem(firelane.api.post("/replays", json={"automation": firelane.add(LOG), **request_}), 422)
+
+
+@pytest.mark.parametrize("servers", ["kafka"], indirect=True)
+def test_one_of_two_apis_takes_a_replay_and_the_other_takes_over(deploy, sink):
+    unneeded = dict.fromkeys(("ingest-email", "scheduler", "notifier"), 0)
+    firelane = deploy({"api": 2, **unneeded}, {"FIRELANE_LEASE_SECONDS": "3"})
+    name, target, _ = failing(firelane, sink, 30)
+    target.status = 200
+    firelane.signal(signal.SIGSTOP, "api", 1)
+    job = ok(firelane.api.post("/replays", json={"mode": "rerun", "automation": name, "rate": 8}))
+    target.wait(2)
+    firelane.signal(signal.SIGCONT, "api", 1)
+    target.wait(10)
+    assert firelane.sql("SELECT epoch, status FROM replays") == [(1, "running")]
+    firelane.kill("api", 0)
+    target.wait(30)
+    firelane.start()
+    assert ended(firelane, job["id"])["status"] == "done"
+    assert numbers(target) == list(range(30))
