@@ -118,6 +118,20 @@ def test_a_rate_limited_delivery_can_be_rerun(firelane, sink):
     assert [request.json["n"] for request in target.wait(2)] == [1, 2]
 
 
+def test_a_rate_limited_delivery_runs_once_between_its_rerun_and_its_senders_retry(firelane, sink):
+    target, rate = sink.target(), {"limit": 1, "period": "1h"}
+    name = firelane.add([call(target)], {"webhook": {"rate_limit": rate}})
+    assert [firelane.post(name, {"n": n}, key=str(n)).status_code for n in (1, 2, 3)] == [200, 429, 429]
+    firelane.apply({"automations": {name: {"trigger": {"webhook": {}}, "steps": [call(target)]}}})
+    eventually(lambda: firelane.post(name, {"n": 2}, key="2").is_success)
+    firelane.wait_runs(name, 2, status="succeeded")
+
+    assert passed_over(replayed(firelane, automation=name, status="refused")) == {"retried": 1}
+    target.wait(3)
+    firelane.wait_run(firelane.fire(name, {"n": 3}, key="3"))
+    assert sorted(request.json["n"] for request in target.requests) == [1, 2, 3]
+
+
 def test_live_runs_and_archived_automations_are_not_rerun(firelane, sink):
     live = firelane.wait_run(firelane.fire(firelane.add(HOLD)), "waiting")
     assert "still waiting" in problem(firelane.api.post(f"/runs/{live['id']}/rerun"), 409)["detail"]

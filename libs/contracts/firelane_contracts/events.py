@@ -62,6 +62,8 @@ class Refusal(Part):
     """How many slots a `missed` entry stands for."""
     domain: str | None = None
     """The domain of a refused sender."""
+    delivery: Id | None = None
+    """The id that its run would have had. A rerun takes it, so that the sender's own retry is a repeat."""
 
 
 class Fire(Event):

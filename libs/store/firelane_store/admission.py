@@ -73,9 +73,13 @@ def admit(
     ]
 
 
+def known(connection: Connection, wanted: list[str]) -> dict[str, str | None]:
+    """Those of the ids that have had a run, each with the digest of its body if it has one."""
+    return {id: digest for id, digest in connection.execute(_KNOWN, {"ids": wanted, "pruned": wanted})}
+
+
 def _without_repeats(connection: Connection, arrivals: Sequence[Arrival]) -> list[Arrival]:
-    wanted = [arrival.fire.id for arrival in arrivals]
-    digests = {id: digest for id, digest in connection.execute(_KNOWN, {"ids": wanted, "pruned": wanted})}
+    digests = known(connection, [arrival.fire.id for arrival in arrivals])
     new, reused = [], []
     for arrival in arrivals:
         fire = arrival.fire

@@ -36,6 +36,8 @@ class Refusals:
         """Some senders never try again, so the payload is kept for a rerun. Tries of one share an entry."""
         named = await identity.of(request, hook)
         id = ids.derived(named.run, refusal.reason, named.digest) if named else ids.fresh()
+        if named and refusal.reason != "key_reused":
+            refusal.delivery = named.run
         await fires.publish(self._parts, hook, request, id, None, refusal)
 
     async def _fold(self, hook: Hook, at: float, refusal: Refusal) -> None:

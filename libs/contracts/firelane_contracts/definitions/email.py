@@ -37,7 +37,7 @@ def _senders(entries: list[str]) -> list[str]:
         local = entry.strip().rpartition("@")[0]
         try:
             canonical_sender(entry)
-            valid = not local or _LOCAL_PART.fullmatch(local)
+            valid = not local or bool(_LOCAL_PART.fullmatch(local))
         except ValueError:
             valid = False
         if not valid:

@@ -2,7 +2,6 @@
 
 import time
 
-from sqlalchemy import Connection, select, union_all
 from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
@@ -16,17 +15,11 @@ from firelane_contracts.entries import AutomationEntry
 from firelane_contracts.model import Model
 from firelane_platform import tracing
 from firelane_platform.bus import Message
-from firelane_platform.database.sql import among
-from firelane_store import audit
-from firelane_store.schema.runs import pruned_ids, runs
+from firelane_store import admission, audit
 
 MOST_SLOTS = 10_000
 
 _BATCH = 500
-_KNOWN = union_all(
-    select(runs.c.id).where(among(runs.c.id, "ids")),
-    select(pruned_ids.c.id).where(among(pruned_ids.c.id, "pruned")),
-)
 
 
 class Sent(TypedDict):
@@ -66,7 +59,7 @@ async def backfill(context: Context, caller: Caller, name: str, request: Backfil
     """Safe to repeat: a slot has one id, and so one run."""
     entry, now = await _runnable(context, name), time.time()
     slots = {ids.for_slot(entry.id, slot): slot for slot in _past_slots(entry, request, now)}
-    known = await context.store.read(_known, list(slots))
+    known = await context.store.read(admission.known, list(slots))
     wanted = [(id, slot) for id, slot in slots.items() if id not in known]
     first, last = (time_of(pick(slots.values(), default=None)) for pick in (min, max))
     if wanted and not request.dry_run:
@@ -106,7 +99,3 @@ def _past_slots(entry: AutomationEntry, request: Backfill, now: float) -> list[f
     if (count := schedule.calendar.count(start, end)) > MOST_SLOTS:
         raise unacceptable("since", f"the range has {count} slots; backfill at most {MOST_SLOTS} at a time")
     return list(schedules.slots(schedule.calendar, start, end))
-
-
-def _known(connection: Connection, wanted: list[str]) -> set[str]:
-    return set(connection.scalars(_KNOWN, {"ids": wanted, "pruned": wanted}))

@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, select, union_all
-
 from firelane_api.context import Context
 from firelane_api.operations.positions import END, Onward
 from firelane_api.operations.replaying.orders import Batch, Order
@@ -14,8 +12,7 @@ from firelane_contracts import ids
 from firelane_contracts.events import Fire, Raised, RunsDue
 from firelane_platform.bus import Message, Record
 from firelane_platform.bus.decoding import decoded
-from firelane_platform.database.sql import among
-from firelane_store.schema.runs import pruned_ids, runs
+from firelane_store import admission
 
 _COPY = ("firelane-redelivered", b"")
 """Marks a copy, which no later replay copies again."""
@@ -50,10 +47,10 @@ async def _batch(context: Context, order: Order, records: list[Record], filled: 
         for record, event in events
         if not isinstance(event, RunsDue) and order.definition in (None, *definitions_in(event))
     ]
-    known = await context.store.read(_known, [id for _, _, owed in wanted for id in owed])
+    known = await context.store.read(admission.known, [id for _, _, owed in wanted for id in owed])
     messages, without_run, passed_over = [], 0, Counter(unreadable=len(unreadable))
     for record, event, owed in wanted:
-        gaps = owed - known - filled
+        gaps = {id for id in owed if id not in known} - filled
         filled |= gaps
         without_run += bool(gaps)
         # A fire can cause nothing but its run. An event or an outcome may also be owed to a wait or an alert.
@@ -68,8 +65,3 @@ def _runs_owed(event: object) -> set[str]:
     if isinstance(event, Raised):
         return {ids.derived(listener.id, "event", event.id) for listener in event.listeners}
     return {event.id} if isinstance(event, Fire) else set()
-
-
-def _known(connection: Connection, wanted: list[str]) -> set[str]:
-    queries = (select(table.c.id).where(among(table.c.id, wanted)) for table in (runs, pruned_ids))
-    return set(connection.scalars(union_all(*queries)))

@@ -24,7 +24,7 @@ from firelane_contracts.roots import ROOTS_BY_TRIGGER
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.bus import Message
 from firelane_platform.database.sql import among
-from firelane_store import lifecycle
+from firelane_store import admission, lifecycle
 from firelane_store.schema.definitions import automations, definitions
 from firelane_store.schema.runs import NOT_SUCCEEDED, fires, runs
 from firelane_store.sequence import seq_at
@@ -32,6 +32,7 @@ from firelane_store.sequence import seq_at
 OBSTACLES = {
     "already_rerun": "its rerun has succeeded or is live",
     "refused": "it was refused, and nobody vouches for its payload",
+    "retried": "its sender has tried again and got through",
     "no_payload": "it has no payload",
     "archived": "its automation or workflow is archived or in the trash",
     "trigger_changed": "its automation now has another kind of trigger",
@@ -123,6 +124,7 @@ class _Targets:
     """The present versions of some automations and workflows."""
 
     def __init__(self, connection: Connection, wanted: set[str]) -> None:
+        self._connection = connection
         states = lifecycle.load(connection, among(automations.c.id, wanted), lock=False)
         self._entries = {state.plan.id: state.entry() for state in states}
         query = select(definitions.c.id, definitions.c.version).where(
@@ -142,8 +144,11 @@ class _Targets:
         # The flag stays on the fire, so that the runner also applies the organization's rule.
         if fire.open_sender and not (entry and entry.endpoint and entry.endpoint.open):
             return "trigger_closed"
+        own = fire.refusal.delivery if fire.refusal and len(delivery) == 1 and not order.force else None
+        if own and admission.known(self._connection, [own]):
+            return "retried"
         changes = {
-            "id": ids.derived(fire.definition, "rerun", delivery[-1].id),
+            "id": own or ids.derived(fire.definition, "rerun", delivery[-1].id),
             "rerun_of": delivery.source.id,
             "definition_version": self._versions[fire.definition],
             "status": entry.status if entry else "active",
