@@ -215,3 +215,14 @@ def test_other_triggers_can_pause_too_and_only_failures_in_a_row_count(firelane,
     firelane.act(name, "resume")
     eventually(lambda: firelane.wait_run(firelane.fire(name))["status"] == "failed")
     assert firelane.automation(name)["status"] == "active"
+
+
+def test_a_new_slot_replaces_no_backfilled_run(firelane, scheduled):
+    name = scheduled([{"wait": "600ms"}], {"every": "1s", "overlap": "replace"})
+    ok(firelane.api.post(f"/automations/{name}/backfill", json={"since": at(-63), "until": at(-60)}))
+
+    def backfilled():
+        return [run["status"] for run in firelane.wait_runs(name) if run["started_by"]]
+
+    eventually(lambda: len(backfilled()) >= 4)
+    assert set(backfilled()) == {"succeeded"}

@@ -44,7 +44,7 @@ class Pace(NamedTuple):
 
 
 class Gates(NamedTuple):
-    """What a run must pass before it starts, in this order."""
+    """What a run must pass before it starts."""
 
     debounce: Pace | None
     throttle: Pace | None
@@ -87,7 +87,7 @@ def _verdict(fire: Fire, plan: Plan, scope: Scope, rules: Rules) -> Verdict | No
         return Verdict("skipped", "loop_guard", detail)
     when = plan.automation and plan.automation.when
     # Run now without a payload has nothing for the conditions to look at.
-    pressed = fire.by and not (fire.body or fire.rerun_of or fire.timing)
+    pressed = fire.by and not (fire.body or (fire.slot and (fire.rerun_of or fire.timing)))
     if when and not pressed and (failure := when.failure(scope)):
         return Verdict("skipped", "condition", failure)
     return None

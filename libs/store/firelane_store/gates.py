@@ -1,4 +1,7 @@
-"""Taking runs through their gates: debounce, then throttle, then their lanes."""
+"""Taking runs through their gates: debounce, then their lanes, then throttle.
+
+Throttle comes last, or runs that it let through could gather behind a slow one and start together.
+"""
 
 import json
 from collections.abc import Sequence
@@ -12,7 +15,8 @@ from firelane_store import endings
 from firelane_store.lanes import Lanes
 from firelane_store.paces import Paces
 
-Gate = Literal["debounce", "throttle", "lanes"]
+Gate = Literal["debounce", "lanes", "lanes_then_throttle", "slotted", "throttle"]
+"""`slotted` has its lanes, and is yet to ask the throttle for a turn."""
 
 
 @dataclass(slots=True)
@@ -66,15 +70,13 @@ class Passage:
         endings.stop(self._connection, self._lanes.replaced, self._now)
 
     def _advance(self, entrant: Entrant) -> None:
-        if entrant.gate == "lanes":
+        if entrant.gate in ("lanes", "lanes_then_throttle"):
             detail = f"This late slot waited for run {entrant.blocked_by} until its catch-up window closed."
             entrant.verdict = Verdict("skipped", "overlap", detail, entrant.blocked_by)
         elif self._debounced(entrant):
             entrant.gate = "debounce"
-        elif self._throttled(entrant):
-            entrant.gate = "throttle"
-        else:
-            self._enter_lanes(entrant)
+        elif entrant.gate in ("slotted", "throttle") or self._enter_lanes(entrant):
+            entrant.gate = "throttle" if self._throttled(entrant) else None
 
     def _debounced(self, entrant: Entrant) -> bool:
         pace = entrant.gates.debounce
@@ -97,12 +99,13 @@ class Passage:
         entrant.wake_at = self._paces.reserve(pace, self._now)
         return entrant.wake_at > self._now
 
-    def _enter_lanes(self, entrant: Entrant) -> None:
-        lanes, patience = entrant.gates.lanes, entrant.gates.patience
-        entrant.gate = entrant.wake_at = None
-        entrant.verdict = self._lanes.refusal(lanes)
+    def _enter_lanes(self, entrant: Entrant) -> bool:
+        """Returns whether it has its slots."""
+        gates = entrant.gates
+        entrant.verdict = self._lanes.refusal(gates.lanes)
         if entrant.verdict is None:
-            entrant.blocked_by = self._lanes.join(entrant.seq, entrant.id, lanes)
+            entrant.blocked_by = self._lanes.join(entrant.seq, entrant.id, gates.lanes)
         if entrant.blocked_by:
-            entrant.gate = "lanes"
-            entrant.wake_at = None if patience is None else self._now + patience
+            entrant.gate = "lanes_then_throttle" if gates.throttle else "lanes"
+            entrant.wake_at = None if gates.patience is None else self._now + gates.patience
+        return not (entrant.verdict or entrant.blocked_by)

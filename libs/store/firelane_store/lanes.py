@@ -5,7 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from sqlalchemy import Connection, bindparam, delete, exists, func, insert, null, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    literal_column,
+    null,
+    select,
+    update,
+)
 
 from firelane_contracts.admission import Lane, Verdict
 from firelane_platform.database import sql
@@ -13,15 +26,19 @@ from firelane_platform.database.sql import Bulk, among
 from firelane_store import outbox
 from firelane_store.schema.runs import places, runs
 
+# Written as a range: for IS NOT NULL, SQLite passes over the index of slots and reads the whole queue.
+_FIRST_SLOT: ColumnElement[int] = literal_column("0")
 _other = places.alias("other")
 _same_lane = _other.c.lane == bindparam("of")
 
 _LAST_TICKET = select(func.max(_other.c.ticket)).where(_other.c.lane == places.c.lane).scalar_subquery()
 _HOLDERS = select(places, _LAST_TICKET.label("last")).where(
-    among(places.c.lane, "lanes"), places.c.slot.is_not(None)
+    among(places.c.lane, "lanes"), places.c.slot >= _FIRST_SLOT
 )
-_EVERYONE = (
-    select(places.c.lane, places.c.run_seq).where(among(places.c.lane, "lanes")).order_by(places.c.ticket)
+_REPLACEABLE = (
+    select(places.c.lane, places.c.run_seq)
+    .where(among(places.c.lane, "lanes"), places.c.replaceable)
+    .order_by(places.c.ticket)
 )
 _INSERT = Bulk(lambda _: insert(places))
 _LEAVE = delete(places).where(among(places.c.run_seq, "seqs")).returning(places.c.lane, places.c.slot)
@@ -35,7 +52,7 @@ _GRANT = Bulk(
             places.c.capacity
             > select(func.count())
             .select_from(_other)
-            .where(_same_lane, _other.c.slot.is_not(None))
+            .where(_same_lane, _other.c.slot >= _FIRST_SLOT)
             .scalar_subquery(),
         )
         .values(slot=bindparam("free"))
@@ -44,7 +61,11 @@ _GRANT = Bulk(
 _GRANTED = (
     select(runs.c.seq)
     .join(places, places.c.run_seq == runs.c.seq)
-    .where(among(places.c.lane, "lanes"), places.c.slot.is_not(None), runs.c.gate == "lanes")
+    .where(
+        among(places.c.lane, "lanes"),
+        places.c.slot >= _FIRST_SLOT,
+        runs.c.gate.in_(("lanes", "lanes_then_throttle")),
+    )
     .with_for_update(of=runs)
 )
 _READY = (
@@ -52,7 +73,11 @@ _READY = (
     .where(
         among(runs.c.seq, "seqs"), ~exists().where(places.c.run_seq == runs.c.seq, places.c.slot.is_(None))
     )
-    .values(gate=null(), blocked_by=null(), wake_at=bindparam("now"))
+    .values(
+        gate=case((runs.c.gate == "lanes_then_throttle", "slotted"), else_=null()),
+        blocked_by=null(),
+        wake_at=bindparam("now"),
+    )
     .returning(runs.c.queue)
 )
 
@@ -72,7 +97,7 @@ class _Standing:
     last_granted: int = 0
     last: int = 0
     seqs: list[int] = field(default_factory=list)
-    """Everyone in a `replace` lane, oldest first."""
+    """Those that came in under `replace`, oldest first. A backfill or a rerun is never replaced."""
 
     def has_room(self, lane: Lane) -> bool:
         return len(self.holders) < lane.limit and self.last == self.last_granted
@@ -123,7 +148,9 @@ class Lanes:
             if lane.overlap == "replace":
                 self._replace(standing, seq, id, lane.limit)
             place = {"lane": lane.name, "ticket": standing.last, "slot": slot, "capacity": lane.limit}
-            self._rows.append({**place, "run_seq": seq, "run_id": id})
+            self._rows.append(
+                {**place, "run_seq": seq, "run_id": id, "replaceable": lane.overlap == "replace"}
+            )
         return blocker
 
     def save(self, now: float) -> None:
@@ -151,7 +178,7 @@ class Lanes:
             standing.holders[row.slot] = row.run_id
             standing.last, standing.last_granted = row.last, max(standing.last_granted, row.ticket)
         if replacing := {lane.name for lane in wanted if lane.overlap == "replace"}:
-            for name, seq in self._connection.execute(_EVERYONE, {"lanes": replacing}):
+            for name, seq in self._connection.execute(_REPLACEABLE, {"lanes": replacing}):
                 self._lanes[name].seqs.append(seq)
 
 

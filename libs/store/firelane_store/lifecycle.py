@@ -43,7 +43,7 @@ class AutomationState:
         # Only a return to work lifts the hold: archiving a paused automation must not release its backlog.
         if status == "active":
             self.held, self.active_since = False, now
-        elif status in (*PAUSED, "trashed"):
+        elif status in (*PAUSED, "trashed", "cancelled"):
             self.held = True
         self._aim(now)
 

@@ -79,6 +79,8 @@ steps = Table(
     "steps",
     metadata,
     Column("run_seq", BigInteger, primary_key=True),
+    # Inside a loop. In the key, so that a run is resumed without a walk over all of its items.
+    Column("nested", Boolean, primary_key=True),
     Column("path", Text, primary_key=True),
     required("record", LargeBinary),
 )
@@ -109,6 +111,7 @@ places = Table(
     required("run_seq", BigInteger),
     required("run_id", Text),
     required("capacity", Integer),
+    required("replaceable", Boolean),
     Column("slot", Integer),
     # The fence: whatever happens to a lock, two runs cannot hold one slot.
     partial_index("places_slots", "lane", "slot", where="slot IS NOT NULL", unique=True),
@@ -136,6 +139,8 @@ heard = Table(
     required("project", Text),
     required("shared", Boolean),
     required("body", LargeBinary),
+    Column("blob", Text),
+    partial_index("heard_by_blob", "blob", where="blob IS NOT NULL"),
     Index("heard_by_key_and_time", "wait_key", "at"),
     Index("heard_by_time", "at"),
 )

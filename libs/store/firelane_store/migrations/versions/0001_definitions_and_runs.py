@@ -67,7 +67,16 @@ def upgrade() -> None:
         sa.Column("project", sa.Text(), nullable=False),
         sa.Column("shared", sa.Boolean(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("blob", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("wait_key", "event_id", name=op.f("heard_pk")),
+    )
+    op.create_index(
+        "heard_by_blob",
+        "heard",
+        ["blob"],
+        unique=False,
+        sqlite_where=sa.text("blob IS NOT NULL"),
+        postgresql_where=sa.text("blob IS NOT NULL"),
     )
     op.create_index("heard_by_key_and_time", "heard", ["wait_key", "at"], unique=False)
     op.create_index("heard_by_time", "heard", ["at"], unique=False)
@@ -96,6 +105,7 @@ def upgrade() -> None:
         sa.Column("run_seq", sa.BigInteger(), nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("capacity", sa.Integer(), nullable=False),
+        sa.Column("replaceable", sa.Boolean(), nullable=False),
         sa.Column("slot", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("lane", "ticket", name=op.f("places_pk")),
         sqlite_with_rowid=False,
@@ -213,9 +223,10 @@ def upgrade() -> None:
     op.create_table(
         "steps",
         sa.Column("run_seq", sa.BigInteger(), nullable=False),
+        sa.Column("nested", sa.Boolean(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("record", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("run_seq", "path", name=op.f("steps_pk")),
+        sa.PrimaryKeyConstraint("run_seq", "nested", "path", name=op.f("steps_pk")),
     )
     op.create_table(
         "topic_starts",
