@@ -86,11 +86,24 @@ def test_after_resealing_the_old_key_is_not_needed(deploy, sink):
         firelane.env |= {"FIRELANE_SECRET_KEY": key, "FIRELANE_OLD_SECRET_KEYS": old_keys}
         firelane.start()
 
+    echo = sink.target(body=lambda request: request.body)
+    ((secret,),) = firelane.sql("SELECT name FROM secrets")
+    steps = [
+        {"id": "echo", "http": {"url": echo.url, "json": "{{secrets." + secret + "}}"}},
+        {"wait_for_event": {"event": "resealed", "timeout": "1h"}},
+        {"http": {"url": echo.url, "json": "{{steps.echo.json}}"}},
+    ]
+    waiting = firelane.act(firelane.add(steps, {"manual": {}}), "run")["run_id"]
+    firelane.wait_run(waiting, "waiting")
+
     restart(new, old)
     works()
     assert answered(firelane, "reseal") == {"secrets": 1, "endpoints": 1, "oauth_tokens": 1, "unreadable": []}
     restart(new, "")
     works()
+    ok(firelane.api.post("/events", json={"name": "resealed"}))
+    firelane.wait_run(waiting, "succeeded", timeout=40)
+    assert echo.requests[0].body == echo.requests[1].body
     assert ok(firelane.api.post("/reseal"))["unreadable"] == []
     firelane.sql("UPDATE secrets SET value = :value", value=Vault(old).seal("lost"))
     assert "the secret secret-" in said(firelane, "reseal", status=1)

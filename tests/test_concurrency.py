@@ -4,6 +4,8 @@ import uuid
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.harness import eventually, stays
 from tests.harness.client import ok
 
@@ -168,3 +170,34 @@ def test_an_automation_whose_target_hangs_leaves_room_for_others(deploy, sink):
     stuck.hold = False
     firelane.wait_runs(flooded, 60, status="succeeded")
     assert len(stuck.requests) == 60
+
+
+def test_throttle_holds_for_runs_that_gathered_in_a_queue_and_keeps_their_order(firelane, sink):
+    target = sink.target(hold=True)
+    name = firelane.add(
+        calling(target), throttle={"limit": 1, "period": "500ms"}, concurrency={"overlap": "queue"}
+    )
+    for number in range(4):
+        firelane.fire(name, {"n": number})
+    target.wait()
+    stays(lambda: len(target.requests) == 1, 1.5)
+    released = time.time()
+    target.hold = False
+    later = target.wait(4)[1:]
+    assert [request.json["n"] for request in later] == [1, 2, 3]
+    assert all(request.began - released >= turn * 0.5 for turn, request in enumerate(later))
+
+
+@pytest.mark.parametrize("actions", [["cancel"], ["pause", "archive"], ["pause", "deactivate"]])
+def test_an_automation_that_will_not_resume_holds_up_no_other_on_its_workflow(firelane, sink, actions):
+    target, workflow = sink.target(hold=True), f"flow-{uuid.uuid4().hex[:8]}"
+    firelane.apply({"workflows": {workflow: {"concurrency": {"overlap": "queue"}, "steps": calling(target)}}})
+    leaving, staying = firelane.add(workflow=workflow), firelane.add(workflow=workflow)
+    started, unstarted, behind = firelane.fire(leaving), firelane.fire(leaving), firelane.fire(staying)
+    firelane.wait_run(behind, "queued")
+    for action in actions:
+        firelane.act(leaving, action)
+    assert firelane.wait_run(unstarted, "cancelled")["reason"] == "withdrawn"
+    target.hold = False
+    for id in (started, behind):
+        firelane.wait_run(id, "succeeded")

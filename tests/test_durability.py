@@ -96,9 +96,8 @@ def test_sigterm_lets_the_step_in_flight_finish_and_repeats_nothing(deploy, sink
     assert (len(slow.requests), len(after.requests)) == (1, 1)
 
 
+@pytest.mark.only("kafka", because="An embedded runner has no other to lose its runs to")
 def test_a_runner_that_wakes_after_its_lease_does_no_further_step(deploy, servers, sink):
-    if servers is None:
-        pytest.skip("An embedded runner has no other to lose its runs to")
     firelane = deploy(MAIN_JOB | {"runner": 2}, SHORT_LEASE)
     firelane.stop("runner", 1)
     first, second = sink.target(hold=True), sink.target()
@@ -114,11 +113,12 @@ def test_a_runner_that_wakes_after_its_lease_does_no_further_step(deploy, server
     stays(lambda: (len(first.requests), len(second.requests)) == (2, 1), 2)
 
 
+@pytest.mark.only(
+    "embedded", because="Six restarts wait six rebalances on Kafka; the counting is the same code"
+)
 def test_a_run_that_kills_every_runner_is_given_up_and_harms_no_other(deploy, servers):
-    if servers is not None:
-        pytest.skip("Six restarts wait six rebalances on Kafka; the counting is the same code")
     firelane = deploy()
-    poison = firelane.add([{"python": {"function": "crash"}}])
+    poison = firelane.add([{"for_each": {"items": [1], "steps": [{"python": {"function": "crash"}}]}}])
     innocent = firelane.fire(firelane.add([{"wait": "3s"}, {"log": "fine"}]))
     with pytest.raises(httpx.TransportError):
         firelane.fire(poison)
@@ -166,17 +166,15 @@ def test_pruned_history_still_knows_a_repeat(deploy, sink):
     firelane.wait_run(waiting, "waiting")
 
 
+@pytest.mark.only("embedded", because="Only up has a data folder")
 def test_a_second_up_on_one_data_folder_is_refused(firelane):
-    if not firelane.embedded:
-        pytest.skip("Only up has a data folder")
     second = firelane.cli("up", "--data", firelane.data)
     assert second.returncode == 1
     assert "Another firelane up is using" in second.stderr
 
 
+@pytest.mark.only("kafka", because="The embedded runner cannot be stopped alone")
 def test_a_backlog_keeps_the_version_and_status_of_each_fire(firelane):
-    if firelane.embedded:
-        pytest.skip("The embedded runner cannot be stopped alone")
     name = firelane.add([{"log": "first"}])
     firelane.stop("runner")
     ids = [firelane.fire(name)]

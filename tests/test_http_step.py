@@ -177,3 +177,21 @@ def test_retry_after_is_obeyed_up_to_the_longest_backoff(firelane, sink):
     first, second = target.requests
     assert run["status"] == "succeeded"
     assert second.began - first.began >= 1
+
+
+def test_later_steps_get_an_answer_whole_although_history_masks_a_secret_in_it(firelane, sink):
+    token = "{{secrets." + firelane.add_secret("4711") + "}}"
+    answer, last = {"order": "A-147110", "total": 4711}, sink.target()
+    first = {"url": sink.target(body=json.dumps(answer).encode()).url, "headers": {"X-Pin": token}}
+    name = firelane.add(
+        [
+            {"id": "first", "http": first},
+            {"wait": "10ms"},
+            {"http": {"url": last.url, "json": "{{steps.first.json}}"}},
+            {"log": "{{steps.first.json.order}}"},
+        ]
+    )
+    run = firelane.wait_run(firelane.fire(name), "succeeded")
+    assert last.requests[0].json == answer
+    assert run["steps"][0]["output"]["json"] == {"order": "A-1[secret]0", "total": "[secret]"}
+    assert run["steps"][3]["log"] == ["A-1[secret]0"]

@@ -33,8 +33,6 @@ class Topic:
 
 @pytest.fixture
 def topic(servers):
-    if servers is None:
-        pytest.skip("The embedded bus has no topics of a team's own")
     return Topic(servers.kafka)
 
 
@@ -46,6 +44,7 @@ def test_embedded_apply_says_that_it_needs_kafka(firelane):
     )
 
 
+@pytest.mark.only("kafka", because="The embedded bus has no topics of a team's own")
 def test_each_record_after_activation_fires_once(firelane, sink, topic):
     target = sink.target()
     topic.produce(*({"value": b'{"n": "before"}', "partition": partition} for partition in (0, 1)))

@@ -2,6 +2,8 @@ import time
 import uuid
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.harness import eventually, stays
 from tests.harness.client import ok
 
@@ -62,7 +64,7 @@ def test_a_false_continue_if_ends_the_run_as_a_success(firelane, sink):
 
 
 def test_outputs_survive_a_wait(firelane, sink):
-    first, second = sink.target(body=b'{"n": 1.10}'), sink.target()
+    first, second = sink.target(body=b'{"n": [1.10, 0.00000050, 1e3]}'), sink.target()
     name = firelane.add(
         [
             {"id": "a", "http": {"url": first.url}},
@@ -73,7 +75,7 @@ def test_outputs_survive_a_wait(firelane, sink):
     id = firelane.fire(name, {"k": "v"})
     firelane.wait_run(id, "waiting")
     firelane.wait_run(id, "succeeded")
-    assert (len(first.requests), second.requests[0].body) == (1, b'[1.10,"v"]')
+    assert (len(first.requests), second.requests[0].body) == (1, b'[[1.10,0.00000050,1e3],"v"]')
     assert second.requests[0].began - first.requests[0].ended >= 1
 
 
@@ -274,4 +276,42 @@ def test_a_python_step_calls_an_installed_function(firelane):
         assert step["output"]["sum"] == 42
     assert step["log"] == ["Attempt 1"]
     assert "ZeroDivisionError" in call("divide", a=1, b=0)["error"]
+    assert "StopIteration" in call("first-of", items=[])["error"]
+    assert "CancelledError" in call("give-up")["error"]
     assert "installed: add, add-later, crash, divide" in call("os.system")["error"]
+
+
+def test_a_secret_reaches_no_event_by_way_of_an_item(firelane):
+    event, token = event_name(), "{{secrets." + firelane.add_secret("kept-to-itself") + "}}"
+    listener = firelane.add([{"log": "{{event.data}}"}], {"event": {"name": event}})
+    emit = {"emit": {"event": event, "data": "{{item}}"}}
+    firelane.fire(firelane.add([{"for_each": {"items": [token], "steps": [emit]}}]))
+    assert firelane.wait_runs(listener)[0]["steps"][0]["log"] == ["[secret]"]
+
+
+def test_events_keep_their_order_into_a_queue(firelane, sink):
+    event, target = event_name(), sink.target()
+    steps = [{"http": {"url": target.url, "json": "{{event.data}}"}}]
+    firelane.add(steps, {"event": {"name": event}}, concurrency={"overlap": "queue"})
+    for number in range(30):
+        raise_event(firelane, event, number)
+    assert [request.json for request in target.wait(30)] == list(range(30))
+
+
+def test_an_option_that_a_step_would_ignore_is_refused(firelane):
+    loop = {"for_each": {"items": [1], "steps": [{"log": "x"}]}, "at_most_once": True}
+    answer = firelane.api.post("/apply", json={"workflows": {"guarded-loop": {"steps": [loop]}}})
+    assert (answer.status_code, "does nothing beside for_each" in answer.text) == (422, True)
+
+
+@pytest.mark.only("kafka", because="The embedded runner cannot be stopped alone")
+def test_an_event_that_came_in_time_counts_although_no_runner_heard_it_in_time(firelane):
+    event = event_name()
+    id = firelane.fire(firelane.add([awaiting(event, "4s")]), {"id": 1})
+    deadline = datetime.fromisoformat(firelane.wait_run(id, "waiting")["wake_at"]).timestamp()
+    firelane.kill("runner")
+    raise_event(firelane, event, {"order": {"id": 1}})
+    assert time.time() < deadline
+    eventually(lambda: time.time() > deadline)
+    firelane.start("runner")
+    firelane.wait_run(id, "succeeded", timeout=40)

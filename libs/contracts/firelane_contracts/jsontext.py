@@ -53,8 +53,11 @@ _encoder = simplejson.JSONEncoder(
 )
 
 
-def loads(data: bytes | str) -> Any:
-    """Parse JSON; fractions become Decimal. Raises BadJson."""
+def loads(data: bytes | str, *, ours: bool = False) -> Any:
+    """Parse JSON; fractions become Decimal. Raises BadJson.
+
+    What is `ours` may be nested deeper, since it wraps a value that was itself at the limit.
+    """
     try:
         text = data if isinstance(data, str) else data.decode()
         value = _decoder.decode(text.removeprefix("\ufeff"))
@@ -66,7 +69,7 @@ def loads(data: bytes | str) -> Any:
         raise BadJson(_TOO_DEEP) from None
     except (ValueError, ArithmeticError):
         raise BadJson(_TOO_LONG) from None
-    if text.count("{") + text.count("[") > MAX_DEPTH and deeper_than(value, MAX_DEPTH):
+    if not ours and text.count("{") + text.count("[") > MAX_DEPTH and deeper_than(value, MAX_DEPTH):
         raise BadJson(_TOO_DEEP)
     return value
 

@@ -55,7 +55,7 @@ class Plan(Model):
 
     @property
     def trigger(self) -> Trigger | None:
-        return self.automation and self.automation.trigger
+        return self.automation.trigger if self.automation else None
 
     @property
     def automation_name(self) -> str | None:

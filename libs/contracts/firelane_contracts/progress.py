@@ -1,8 +1,8 @@
 """What is recorded of each step of a run."""
 
-import json
-from decimal import Decimal
 from typing import Any, Literal, NotRequired, TypedDict
+
+from firelane_contracts import jsontext
 
 StepStatus = Literal["running", "waiting", "succeeded", "failed", "skipped", "cancelled"]
 
@@ -21,6 +21,8 @@ class StepRecord(TypedDict):
     duration: NotRequired[float]
     """Seconds from the first try to the end."""
     output: NotRequired[Any]
+    sealed: NotRequired[str]
+    """The output as it really was, in encrypted JSON, when `output` has a secret masked."""
     error: NotRequired[str]
     log: NotRequired[list[str]]
     until: NotRequired[float]
@@ -39,7 +41,7 @@ def order(path: str) -> tuple[int, ...]:
 
 def read(data: bytes) -> StepRecord:
     """An output keeps its exact decimals, while our own times are floats again."""
-    record: StepRecord = json.loads(data, parse_float=Decimal)
+    record: StepRecord = jsontext.loads(data, ours=True)
     for key in ("started_at", "duration", "until"):
         if key in record:
             record[key] = float(record[key])

@@ -3,7 +3,7 @@
 FIRES = "fires"
 """Fire and RunsDue, for the runner."""
 EVENTS = "events"
-"""Raised, for the scheduler and for runs that wait for an event."""
+"""Raised, for the scheduler and for runs that wait for an event. Keyed by name, to keep their order."""
 RUNS = "runs"
 """RunsEnded and Notice, for the notifier."""
 DEFINITIONS = "definitions"

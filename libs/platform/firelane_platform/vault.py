@@ -26,7 +26,7 @@ class Vault:
     def __init__(self, key: str, old_keys: Sequence[str] = ()) -> None:
         self._ciphers = [_cipher(key, "FIRELANE_SECRET_KEY")]
         self._ciphers += [_cipher(old, "Each of FIRELANE_OLD_SECRET_KEYS") for old in old_keys]
-        self._opened = functools.lru_cache(maxsize=4096)(self._decrypt)
+        self._opened = functools.lru_cache(maxsize=4096)(self.open_once)
 
     def seal(self, text: str) -> str:
         nonce = os.urandom(_NONCE_BYTES)
@@ -37,7 +37,8 @@ class Vault:
         """Raises WrongKey."""
         return self._opened(sealed)
 
-    def _decrypt(self, sealed: str) -> str:
+    def open_once(self, sealed: str) -> str:
+        """As `open`, for a value that is too large or too rare to be worth remembering."""
         if sealed.startswith(_VERSION):
             for cipher in self._ciphers:
                 with contextlib.suppress(InvalidTag, ValueError):

@@ -19,6 +19,7 @@ from firelane_store.endings import Ending
 from firelane_store.outbox import Store
 from firelane_store.schema.runs import runs, steps
 
+_MOST_BYTES = 8 * 2**20
 _ZERO: Any = literal_column("0")
 _HELD = (
     select(runs.c.seq, runs.c.epoch, runs.c.stopping, runs.c.reason, runs.c.detail, runs.c.blocked_by)
@@ -27,7 +28,7 @@ _HELD = (
     .with_for_update()
 )
 _SAVE_STEPS = overwrite(steps)
-_PROGRESS = update_by(runs.c.seq, "spent", recoveries=_ZERO)
+_PROGRESS = update_by(runs.c.seq, "spent", "recoveries")
 _PARK = update_by(
     runs.c.seq, "status", "queue", "wake_at", "wait_key", "spent", owner=null(), recoveries=_ZERO
 )
@@ -49,6 +50,7 @@ class _Checkpoint:
     run: Run
     steps: list[dict[str, Any]]
     then: Parking | Ending | None
+    recoveries: int
 
 
 class Checkpoints:
@@ -62,16 +64,22 @@ class Checkpoints:
         Sets `run.stop` if somebody has asked it to end; it is then not parked.
         """
         rows = [
-            {"run_seq": run.seq, "path": path, "record": jsontext.dumps(record)}
+            {"run_seq": run.seq, "nested": "." in path, "path": path, "record": jsontext.dumps(record)}
             for path, record in run.unsaved.items()
         ]
         asked_at = time.monotonic()
-        run.stop = await self._batcher.submit(_Checkpoint(run, rows, then))
-        run.confirmed_at, run.recoveries = asked_at, 0
+        # Only a finished step shows that this run is not what killed its last runner.
+        cleared = run.recoveries and any(record["status"] == "succeeded" for record in run.unsaved.values())
+        checkpoint = _Checkpoint(run, rows, then, 0 if cleared else run.recoveries)
+        run.stop = await self._batcher.submit(checkpoint)
+        run.confirmed_at, run.recoveries = asked_at, checkpoint.recoveries
         run.unsaved.clear()
         run.events.clear()
 
     async def _flush(self, batch: list[_Checkpoint]) -> list[Verdict | Exception | None]:
+        if len(batch) > 1 and sum(len(row["record"]) for one in batch for row in one.steps) > _MOST_BYTES:
+            half = len(batch) // 2
+            return await self._flush(batch[:half]) + await self._flush(batch[half:])
         try:
             return await persist(lambda: self._store.write(_commit, batch))
         except Exception as error:
@@ -98,14 +106,14 @@ def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | 
         results.append(stop)
         saved += one.steps
         for event in run.events:
-            outbox.send(connection, topics.EVENTS, event)
+            outbox.send(connection, topics.EVENTS, event, event.name)
         if isinstance(one.then, Ending):
             one.then.verdict = stop or one.then.verdict
             ended.append(one.then)
         elif one.then and not stop:
             parked.append((run, one.then))
         elif run.recoveries or run.plan.target.timeout:
-            progressed.append({"key": run.seq, "spent": run.time_spent()})
+            progressed.append({"key": run.seq, "spent": run.time_spent(), "recoveries": one.recoveries})
     _SAVE_STEPS(connection, saved)
     _PROGRESS(connection, progressed)
     _park(connection, parked, now)

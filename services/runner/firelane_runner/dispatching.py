@@ -13,6 +13,7 @@ from firelane_contracts.events import Fire, read_fires
 from firelane_platform.outage import persist, rest
 from firelane_runner import claims
 from firelane_runner.run import Run, Tools
+from firelane_runner.withdrawing import Withdrawals
 from firelane_runner.workers import Workers
 from firelane_store import queues
 from firelane_store.plans import Plans
@@ -27,6 +28,7 @@ _CONTENDED_SECONDS = 0.01
 class Dispatcher:
     def __init__(self, tools: Tools, owner: str, plans: Plans, workers: Workers) -> None:
         self._tools = tools
+        self._withdrawals = Withdrawals(tools)
         self._owner = owner
         self._plans = plans
         self._workers = workers
@@ -50,6 +52,9 @@ class Dispatcher:
         return not ((queue in self._deep and self._times.get(queue, now + 1) <= now) or self._is_held(queue))
 
     async def run(self) -> None:
+        await asyncio.gather(self._keep_dispatching(), self._withdrawals.run())
+
+    async def _keep_dispatching(self) -> None:
         next_look = 0.0
         while True:
             self._wake.clear()
@@ -78,6 +83,8 @@ class Dispatcher:
         self._news = {}
         self._times = await self._tools.store.read(claims.due_times)
         self._deep &= self._times.keys()
+        for queue in self._times:
+            self._withdrawals.consider(self._tools.catalog.automations.get(queue))
         self._restore_news()
 
     def _restore_news(self) -> None:

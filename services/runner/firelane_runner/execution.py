@@ -5,15 +5,15 @@ import time
 from functools import partial
 from typing import Any
 
-from firelane_contracts.definitions.steps import ForEach, Step
+from firelane_contracts.definitions.steps import REACH_OUT, ForEach, Step
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.progress import StepRecord, StepStatus
 from firelane_contracts.tokens import RenderError
 from firelane_platform.outage import persist
-from firelane_runner import journal, retries
+from firelane_runner import journal, retries, secrecy
 from firelane_runner.checkpoints import Checkpoints, Parking
 from firelane_runner.run import Run, Tools
-from firelane_runner.steps import KINDS
+from firelane_runner.steps import PERFORM
 from firelane_runner.steps.call import Call, StepFailed, Suspend
 
 MAX_ITEMS = 100_000
@@ -63,7 +63,7 @@ class Execution:
                 self._skip(steps, prefix, number + 1)
                 raise
             if step.id:
-                run.outputs[step.id] = record.get("output")
+                run.outputs[step.id] = secrecy.real_output(record, self._tools.parts.vault)
             if "stops" in record:
                 self._skip(steps, prefix, number + 1)
                 return
@@ -84,18 +84,19 @@ class Execution:
         except (RenderError, BadPayload) as error:
             self._fail(call, StepFailed(str(error)))
         except Suspend as wait:
-            record.update({"status": "waiting", "until": wait.until, "attempts": 1})
+            record.update({"status": "waiting", "until": record.get("until", wait.until), "attempts": 1})
             run.note(call.path, record)
             raise Park(Parking("waiting", wait.until, wait.wait_key, wait.seen)) from None
         finally:
             call.close()
-            _mask(run, record)
+            if run.spellings and not step.for_each:
+                secrecy.hide(record, run.spellings, self._tools.parts.vault)
         record.pop("error", None)
         self._finish(call.path, record, "succeeded")
 
     async def _try(self, call: Call) -> None:
-        record, run, kind = call.record, self._run, KINDS[call.step.kind]
-        guarded = kind.reaches_out and call.step.at_most_once
+        record, run, kind = call.record, self._run, call.step.kind
+        reaches_out, guarded = kind in REACH_OUT, call.step.at_most_once
         if guarded and record["status"] == "running":
             raise StepFailed(
                 "Outcome unknown: its runner stopped in the middle of it, and it is at_most_once"
@@ -104,11 +105,12 @@ class Execution:
             raise Park(Parking("queued", time.time()))
         if guarded:
             run.note(call.path, {**record, "status": "running"})
-        if kind.reaches_out or len(run.unsaved) >= _MOST_UNSAVED:
+        if reaches_out or len(run.unsaved) >= _MOST_UNSAVED:
             await self._secure()
-        record["attempts"] = record["attempts"] + 1 if kind.reaches_out else 1
+        record["attempts"] = record["attempts"] + 1 if reaches_out else 1
         record.pop("output", None)
-        record["output"] = await persist(lambda: kind.perform(call))
+        record.pop("sealed", None)
+        record["output"] = await persist(lambda: PERFORM[kind](call))
 
     async def _secure(self) -> None:
         """Commit all that came before, and be sure that the run is still ours."""
@@ -188,13 +190,6 @@ class Execution:
 
 def _blank(step: Step, status: StepStatus, now: float) -> StepRecord:
     return {"id": step.id, "kind": step.kind, "status": status, "attempts": 0, "started_at": now}
-
-
-def _mask(run: Run, record: StepRecord) -> None:
-    if run.secrets and "output" in record and record["kind"] != "for_each":
-        record["output"] = run.masked(record["output"])
-    if run.secrets and "log" in record:
-        record["log"] = run.masked(record["log"])
 
 
 def _label(call: Call) -> str:

@@ -60,7 +60,13 @@ class Hearing:
 
     async def _rows(self, event: Raised, path_sets: list[list[str]]) -> list[dict[str, Any]]:
         data = dig(jsontext.loads(await bodies.unpack(event.body, self._blobs)), ["data"])
-        shared = {"event_id": event.id, "at": event.at, "project": event.project, "shared": event.shared}
+        shared = {
+            "event_id": event.id,
+            "at": event.at,
+            "project": event.project,
+            "shared": event.shared,
+            "blob": event.body.blob,
+        }
         rows = []
         for paths in path_sets:
             values = {path: dig(data, path.split(".")) for path in paths}

@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, false, select, true
 
 from firelane_contracts import progress
-from firelane_contracts.definitions.steps import Step
+from firelane_contracts.definitions.steps import MAX_STEPS, Step
 from firelane_contracts.progress import StepRecord
 from firelane_platform.database.sql import among
 from firelane_store.schema.runs import runs, steps
 
 Records = dict[str, StepRecord]
 
-_TOP_LEVEL = select(steps).where(among(steps.c.run_seq, "seqs"), ~steps.c.path.contains("."))
+_TOP_LEVEL = select(steps.c.run_seq, steps.c.path, steps.c.record).where(
+    among(steps.c.run_seq, "seqs"), steps.c.nested == false()
+)
 
 
 def top_level(connection: Connection, seqs: list[int]) -> dict[int, dict[str, bytes]]:
@@ -25,7 +27,9 @@ def top_level(connection: Connection, seqs: list[int]) -> dict[int, dict[str, by
 
 
 def of_item(connection: Connection, seq: int, paths: list[str]) -> Records:
-    rows = connection.execute(select(steps).where(steps.c.run_seq == seq, among(steps.c.path, paths)))
+    rows = connection.execute(
+        select(steps).where(steps.c.run_seq == seq, steps.c.nested == true(), among(steps.c.path, paths))
+    )
     return {row.path: progress.read(row.record) for row in rows}
 
 
@@ -34,20 +38,26 @@ def inherited(connection: Connection, original: str, now_steps: list[Step]) -> R
 
     A step with an id is found wherever the current definition has moved it; one without, by its place.
     """
-    query = select(steps.c.path, steps.c.record).join(runs, runs.c.seq == steps.c.run_seq)
-    rows = connection.execute(query.where(runs.c.id == original).order_by(func.length(steps.c.path)))
+    seq = connection.scalar(select(runs.c.seq).where(runs.c.id == original))
+    if seq is None:
+        return {}
     by_id = {step.id: str(number) for number, step in enumerate(now_steps) if step.id}
-    moved: dict[str, str] = {}
     kept: Records = {}
-    for path, data in rows:
+    for path, data in top_level(connection, [seq]).get(seq, {}).items():
         record = progress.read(data)
-        top, dot, rest = path.partition(".")
-        if not dot:
-            moved[top] = by_id.get(record["id"] or "", top)
-        if record["kind"] == "for_each" and record["status"] not in ("succeeded", "skipped"):
-            record["status"] = "running"
-            record.pop("error", None)
-        elif record["status"] != "succeeded":
-            continue
-        kept[moved.get(top, top) + dot + rest] = record
+        kept |= _kept(connection, seq, path, by_id.get(record["id"] or "", path), record)
+    return kept
+
+
+def _kept(connection: Connection, seq: int, old_path: str, path: str, record: StepRecord) -> Records:
+    if record["status"] == "succeeded":
+        return {path: record}
+    if record["kind"] != "for_each" or "output" not in record:
+        return {}
+    record["status"] = "running"
+    record.pop("error", None)
+    kept, item = {path: record}, record["output"]["count"]
+    inside = of_item(connection, seq, [f"{old_path}.{item}.{number}" for number in range(MAX_STEPS)])
+    for inner_path, inner in inside.items():
+        kept |= _kept(connection, seq, inner_path, path + inner_path.removeprefix(old_path), inner)
     return kept

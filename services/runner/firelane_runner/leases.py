@@ -26,8 +26,9 @@ _SPREAD_SECONDS = 5
 _RUNNING = select(runs.c.seq, runs.c.epoch, runs.c.definition_id, runs.c.recoveries).where(
     NOT_SUCCEEDED, runs.c.status == "running"
 )
-_ALIVE = select(runners.c.id).where(runners.c.expires_at > DatabaseTime())
-_ABANDONED = _RUNNING.where(runs.c.owner.not_in(_ALIVE)).with_for_update(skip_locked=True, of=runs)
+_ABANDONED = _RUNNING.where(runs.c.owner.not_in(select(runners.c.id))).with_for_update(
+    skip_locked=True, of=runs
+)
 _REQUEUE = update_by(runs.c.seq, "status", "queue", "wake_at", "epoch", "recoveries", owner=null())
 
 Held = set[tuple[int, int]]
@@ -41,22 +42,25 @@ class Lease:
         self._seconds = seconds
 
     async def acquire(self) -> None:
-        await persist(lambda: self._store.write(_beat, self.owner, self._seconds, True, set()))
+        await persist(lambda: self._store.write(_beat, self.owner, self._seconds, False, set()))
 
     async def keep(self) -> None:
         unclaimed: Held = set()
         strays: Held = set()
-        judge_from = 0.0
+        steady_since = renewed_at = time.monotonic()
         while True:
             await asyncio.sleep(self._seconds / _BEATS_PER_LEASE)
-            began = time.monotonic()
+            if time.monotonic() - renewed_at > self._seconds / 2:
+                steady_since = time.monotonic()
+            # What kept us from the database may have kept the others too, so they get time to renew.
+            judge = time.monotonic() - steady_since > self._seconds / 4
             try:
-                ours = await self._store.write(_beat, self.owner, self._seconds, began >= judge_from, strays)
+                began = time.monotonic()
+                ours = await self._store.write(_beat, self.owner, self._seconds, judge, strays)
             except Unavailable as outage:
                 log.warning("The lease could not be renewed: %s", outage)
-                # The others could not renew theirs either; give them the time to.
-                judge_from = time.monotonic() + self._seconds / 2
                 continue
+            renewed_at = began
             # Ours in the database yet idle twice running: its commit succeeded but reported an error.
             idle = {run for run in ours if not self._workers.holds(*run)}
             strays, unclaimed = idle & unclaimed, idle
@@ -71,6 +75,11 @@ def forget_runners(connection: Connection) -> None:
 
 
 def _beat(connection: Connection, owner: str, seconds: float, judge: bool, strays: Held) -> Held:
+    if judge:
+        # Only while our own lease is fresh: the database may have stalled for everyone within this beat.
+        own = select(runners.c.expires_at).where(runners.c.id == owner).correlate(None).scalar_subquery()
+        expired = (runners.c.expires_at < DatabaseTime()) & (own > DatabaseTime() + seconds / 2)
+        connection.execute(delete(runners).where(expired))
     expiry = DatabaseTime() + seconds
     renew = upsert(connection, runners).values(id=owner, expires_at=expiry)
     connection.execute(renew.on_conflict_do_update(index_elements=["id"], set_={"expires_at": expiry}))
@@ -78,9 +87,7 @@ def _beat(connection: Connection, owner: str, seconds: float, judge: bool, stray
     if strays:
         rows = connection.execute(ours.where(among(runs.c.seq, [seq for seq, _ in strays])).with_for_update())
         _requeue(connection, [row for row in rows if (row.seq, row.epoch) in strays], died=True)
-    if judge:
-        _requeue(connection, connection.execute(_ABANDONED).all(), died=True)
-        connection.execute(delete(runners).where(runners.c.expires_at < DatabaseTime() - 3600))
+    _requeue(connection, connection.execute(_ABANDONED).all(), died=True)
     return {(row.seq, row.epoch) for row in connection.execute(ours)}
 
 

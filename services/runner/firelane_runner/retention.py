@@ -31,6 +31,7 @@ DAY = 86400
 TRASH_DAYS = 30
 ID_DAYS = 35
 _BATCH = 200
+_STEPS_BATCH = 2000
 _EVERY_SECONDS = 3600
 
 
@@ -59,8 +60,7 @@ async def prune(tools: Tools, now: float) -> None:
     for job in jobs:
         while await store.write(job):
             pass
-    # Besides runs, a record on a topic or an event that a run may yet wait for can refer to a blob.
-    async for names in tools.parts.blobs.older_than(heard_edge):
+    async for names in tools.parts.blobs.older_than(topic_edge):
         await tools.parts.blobs.delete(await store.read(_unreferenced, names))
 
 
@@ -70,21 +70,24 @@ def _prune_runs(connection: Connection, after: int, history_edge: float, id_edge
     window = page.where(runs.c.seq > after, runs.c.seq < seq_at(history_edge))
     rows = connection.execute(window.with_for_update(skip_locked=True)).all()
     old = [row for row in rows if row.ended_at is not None and row.ended_at < history_edge]
+    seqs = [row.seq for row in old]
+    # One run can have a step for each of 100,000 items.
+    if seqs and _drop(connection, steps, among(steps.c.run_seq, seqs), _STEPS_BATCH):
+        return after
     if remembered := [
         {"seq": r.seq, "id": r.id, "digest": r.digest} for r in old if r.seq >= seq_at(id_edge)
     ]:
         connection.execute(insert(pruned_ids), remembered)
-    seqs = [row.seq for row in old]
-    for column in (steps.c.run_seq, fires.c.seq, blob_refs.c.run_seq, runs.c.seq) if seqs else ():
+    for column in (fires.c.seq, blob_refs.c.run_seq, runs.c.seq) if seqs else ():
         connection.execute(delete(column.table).where(among(column, seqs)))
     return rows[-1].seq if rows else None
 
 
-def _drop(connection: Connection, table: Table, old: ColumnElement[bool]) -> bool:
+def _drop(connection: Connection, table: Table, old: ColumnElement[bool], most: int = _BATCH) -> bool:
     """Returns whether there may be more."""
     key = list(table.primary_key)
-    batch = select(*key).where(old).limit(_BATCH)
-    return connection.execute(delete(table).where(tuple_(*key).in_(batch))).rowcount == _BATCH
+    batch = select(*key).where(old).limit(most)
+    return connection.execute(delete(table).where(tuple_(*key).in_(batch))).rowcount == most
 
 
 def _oldest_live_fire(connection: Connection, latest: float) -> float:
@@ -115,6 +118,6 @@ def _empty_trash(connection: Connection, now: float) -> bool:
 
 
 def _unreferenced(connection: Connection, names: list[str]) -> set[str]:
-    return set(names) - set(
-        connection.scalars(select(blob_refs.c.name).where(among(blob_refs.c.name, names)))
-    )
+    columns = (blob_refs.c.name, heard.c.blob)
+    queries = (select(column).where(among(column, names), column.is_not(None)) for column in columns)
+    return set(names) - {name for query in queries for name in connection.scalars(query)}

@@ -17,6 +17,7 @@ from firelane_platform.mail import MailClient
 from firelane_platform.oauth import AccessTokens
 from firelane_platform.service import Parts
 from firelane_runner import secrecy
+from firelane_runner.watermark import Watermark
 from firelane_store.outbox import Store
 
 T = TypeVar("T")
@@ -41,6 +42,10 @@ class Tools:
     @cached_property
     def access_tokens(self) -> AccessTokens:
         return AccessTokens(self.parts, topics.MAILBOXES)
+
+    @cached_property
+    def events_heard(self) -> Watermark:
+        return Watermark(self.parts.bus)
 
     def secret(self, name: str, project: str) -> str | None:
         entry = self.catalog.secret(name, project)
@@ -72,6 +77,8 @@ class Run:
     items: list[Any] = field(default_factory=list)
     """The item of each loop that it is in, the innermost last."""
     secrets: dict[str, str] = field(default_factory=dict)
+    spellings: list[str] = field(default_factory=list)
+    """Of those secrets, to be masked."""
     taken_at: float = field(default_factory=time.monotonic)
 
     def time_spent(self) -> float:
@@ -83,11 +90,7 @@ class Run:
 
     def masked(self, value: T) -> T:
         """`value` without the secrets that this run can use."""
-        return (
-            cast(T, secrecy.masked(value, secrecy.spellings(self.secrets.values())))
-            if self.secrets
-            else value
-        )
+        return cast(T, secrecy.masked(value, self.spellings)) if self.spellings else value
 
     def note(self, path: str, record: StepRecord) -> None:
         self.records[path] = self.unsaved[path] = record

@@ -6,6 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from firelane_contracts import jsontext
+from firelane_contracts.progress import StepRecord
+from firelane_platform.vault import Vault
+
 MASK = "[secret]"
 # Anything shorter would turn up all over ordinary answers.
 _SHORTEST = 4
@@ -32,3 +36,20 @@ def masked(value: Any, forms: list[str]) -> Any:
     if isinstance(value, list | tuple):
         return [masked(item, forms) for item in value]
     return MASK if str(value) in forms else value
+
+
+def hide(record: StepRecord, forms: list[str], vault: Vault) -> None:
+    """Later steps get the real output: what looks like a secret may be part of an order number or a link."""
+    if "log" in record:
+        record["log"] = masked(record["log"], forms)
+    if (shown := masked(record.get("output"), forms)) != record.get("output"):
+        record["sealed"] = vault.seal(jsontext.dumps(record["output"]).decode())
+        record["output"] = shown
+
+
+def real_output(record: StepRecord, vault: Vault) -> Any:
+    return (
+        jsontext.loads(vault.open_once(record["sealed"]), ours=True)
+        if "sealed" in record
+        else record.get("output")
+    )

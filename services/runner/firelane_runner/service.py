@@ -9,7 +9,7 @@ from firelane_contracts.catalog import Catalog
 from firelane_platform.egress.http import HttpClient
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Asgi, Parts, until
-from firelane_runner import retention
+from firelane_runner import retention, watermark
 from firelane_runner.dispatching import Dispatcher
 from firelane_runner.hearing import Hearing
 from firelane_runner.intake import Intake
@@ -69,7 +69,9 @@ class Runner:
         async with asyncio.TaskGroup() as group:
             group.create_task(parts.bus.consume(topics.FIRES, GROUP, self._intake.handle))
             group.create_task(
-                parts.bus.consume(topics.EVENTS, "waits", Hearing(self._tools.store, parts.blobs).handle)
+                parts.bus.consume(
+                    topics.EVENTS, watermark.GROUP, Hearing(self._tools.store, parts.blobs).handle
+                )
             )
             group.create_task(self._dispatcher.run())
             group.create_task(retention.keep_pruning(self._tools))

@@ -5,6 +5,8 @@ import contextlib
 import logging
 from collections.abc import Callable
 
+from cachetools import TTLCache
+
 from firelane_contracts import bodies
 from firelane_contracts.admission import Verdict
 from firelane_contracts.roots import FireRoots
@@ -12,7 +14,7 @@ from firelane_platform import tracing
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.outage import Unavailable, persist
 from firelane_platform.vault import WrongKey
-from firelane_runner import journal, metrics, spans
+from firelane_runner import journal, metrics, secrecy, spans
 from firelane_runner.capacity import Capacity
 from firelane_runner.checkpoints import Checkpoints, Lost, Parking
 from firelane_runner.execution import Execution, Failed, Park, Stopped, TimedOut
@@ -22,6 +24,8 @@ from firelane_store.endings import Ending
 log = logging.getLogger(__name__)
 
 _MOST_RECOVERIES = 5
+_LARGE_BYTES = 16 * 1024
+_PARKED_BYTES = 32 * 2**20
 _SUCCEEDED = Verdict("succeeded")
 
 
@@ -33,6 +37,10 @@ class Workers:
         self._checkpoints = Checkpoints(tools.store)
         self._draining = asyncio.Event()
         self._tasks: dict[tuple[int, int], asyncio.Task[None]] = {}
+        # A loop that waits in each item would otherwise parse its whole payload again for each.
+        self._parked_roots: TTLCache[int, FireRoots] = TTLCache(
+            _PARKED_BYTES, 60, getsizeof=lambda roots: len(roots.data)
+        )
 
     def start(self, run: Run) -> None:
         """The caller has taken its slots."""
@@ -81,6 +89,12 @@ class Workers:
             execution = spans.TracedExecution if tracing.on else Execution
             await execution(self._tools, self._checkpoints, self._draining, run).block(run.plan.steps)
         except Park as park:
+            if (
+                run.roots
+                and _LARGE_BYTES < run.fire.size <= _PARKED_BYTES
+                and any("." in path for path in run.records)
+            ):
+                self._parked_roots[run.seq] = run.roots
             return park.parking
         except Failed as failure:
             return _failure(run, str(failure))
@@ -101,6 +115,7 @@ class Workers:
 
     async def _prepare(self, run: Run) -> None:
         tools, plan, fire = self._tools, run.plan, run.fire
+        run.roots = run.roots or self._parked_roots.pop(run.seq, None)
         if run.roots is None:
             data = await persist(lambda: bodies.unpack(fire.body, tools.parts.blobs))
             run.roots = FireRoots(fire, data, plan.trigger, plan.inputs)
@@ -111,6 +126,7 @@ class Workers:
                     await tools.parts.definitions.catch_up()
             values = ((name, tools.secret(name, plan.project)) for name in plan.secrets)
             run.secrets = {name: value for name, value in values if value is not None}
+            run.spellings = secrecy.spellings(run.secrets.values())
         if fire.from_failed_step and (original := fire.rerun_of) and not run.records:
             kept = await persist(lambda: tools.store.read(journal.inherited, original, plan.steps))
             run.unsaved |= kept

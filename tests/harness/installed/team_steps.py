@@ -1,5 +1,6 @@
 """A team's own functions. The harness puts this folder, with its entry points, on the services' path."""
 
+import asyncio
 import os
 import signal
 
@@ -15,6 +16,14 @@ async def add_later(a, b, context):
 
 def divide(a, b):
     return a / b
+
+
+def first_of(items):
+    return next(iter(items))
+
+
+async def give_up():
+    raise asyncio.CancelledError
 
 
 def crash():

@@ -12,6 +12,7 @@ from firelane_contracts.model import Model, Name, Statuses, Text, Texts
 from firelane_contracts.quantities import Duration, Size
 
 MAX_RECIPIENTS = 10
+MAX_STEPS = 500
 
 Method = Annotated[
     Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
@@ -175,7 +176,8 @@ class Step(Model):
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
-        _ = self.kind
+        if self.kind not in REACH_OUT and (idle := sorted(self.model_fields_set & set(_FOR_EFFECTS))):
+            raise ValueError(f"{idle[0]} does nothing beside {self.kind}: it is for {', '.join(REACH_OUT)}")
         if self.at_most_once and self.retry.on == "any_failure":
             raise ValueError(
                 "at_most_once cannot retry on any_failure: the failed try may have had its effect"
@@ -183,9 +185,12 @@ class Step(Model):
         return self
 
 
-KINDS = tuple(name for name in Step.model_fields if name not in ("id", "retry", "timeout", "at_most_once"))
+_FOR_EFFECTS = ("retry", "timeout", "at_most_once")
+KINDS = tuple(name for name in Step.model_fields if name not in ("id", *_FOR_EFFECTS))
+REACH_OUT = ("http", "email", "reply", "compose", "python")
+"""The kinds that act outside our database, so that all before them is committed first."""
 
-Steps = Annotated[list[Step], Field(min_length=1, max_length=500)]
+Steps = Annotated[list[Step], Field(min_length=1, max_length=MAX_STEPS)]
 
 Place = tuple[str | int, ...]
 

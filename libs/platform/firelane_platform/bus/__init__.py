@@ -102,6 +102,9 @@ class Bus(Protocol):
     async def lag(self) -> list[Lag]:
         """How far each of our groups is behind. Raises Unavailable."""
 
+    async def unread(self, topic: str, group: str) -> dict[int, range]:
+        """By partition, the offsets that `group` has yet to store as handled. Raises Unavailable."""
+
     async def check(self) -> None:
         """Raise Unavailable, with the cause, unless a publish could succeed now."""
 

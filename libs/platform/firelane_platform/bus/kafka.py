@@ -84,11 +84,15 @@ class KafkaBus:
             Lag(
                 topic.removeprefix(self._prefix),
                 group.removeprefix(self._prefix),
-                await self._behind(topic, at),
+                sum(map(len, (await self._unread(topic, at)).values())),
             )
             for (topic, group), at in sorted(committed.items())
             if topic in existing
         ]
+
+    async def unread(self, topic: str, group: str) -> dict[int, range]:
+        topic, group = self._prefix + topic, self._prefix + group
+        return await self._unread(topic, (await self._cluster.committed(group)).get((topic, group), {}))
 
     async def check(self) -> None:
         ours = [name for name in await self._cluster.describe() if name.startswith(self._prefix)]
@@ -100,6 +104,6 @@ class KafkaBus:
         await self._publisher.close()
         await self._cluster.close()
 
-    async def _behind(self, topic: str, stored: reading.Positions) -> int:
+    async def _unread(self, topic: str, stored: reading.Positions) -> dict[int, range]:
         starts, ends = await self._cluster.starts(topic), await self._cluster.ends(topic)
-        return sum(max(0, ends[part] - max(start, stored.get(part, 0))) for part, start in starts.items())
+        return {part: range(max(start, stored.get(part, 0)), ends[part]) for part, start in starts.items()}

@@ -88,6 +88,11 @@ class SqliteBus:
         await self._offsets.flush()
         return await self._database.read(sqlite_tables.lag)
 
+    async def unread(self, topic: str, group: str) -> dict[int, range]:
+        lags, end = await self.lag(), (await self._log.ends(topic))[0]
+        behind = next((lag.behind for lag in lags if (lag.topic, lag.group) == (topic, group)), end)
+        return {0: range(end - behind, end)}
+
     async def check(self) -> None:
         # A full disk still accepts a transaction that adds nothing, so only a real append can tell.
         if self._failure and time.monotonic() < self._failure[0] + _FAILURE_COUNTS_SECONDS:

@@ -71,7 +71,7 @@ async def raise_all(
             source=event.source,
         )
         raised.traceparent = tracing.origin("event", raised.id, raised.at, tracing.asked_by.get())
-        messages.append(Message(topics.EVENTS, raised.encode()))
+        messages.append(Message(topics.EVENTS, raised.encode(), raised.name))
         accepted.append(
             {"id": id, "run_ids": [ids.derived(one.id, "event", raised.id) for one in raised.listeners]}
         )

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, select, update
 from typing_extensions import TypedDict
 
 from firelane_api.operations.defined import take_turn
-from firelane_contracts import topics
+from firelane_contracts import jsontext, progress, topics
 from firelane_contracts.entries import Endpoint, SecretEntry, key_of
+from firelane_contracts.statuses import LIVE
 from firelane_platform.bus import Message
 from firelane_platform.database.sql import among
 from firelane_platform.outage import Unavailable
@@ -22,6 +23,7 @@ from firelane_store.outbox import Store
 from firelane_store.schema.definitions import automations
 from firelane_store.schema.messages import outbox
 from firelane_store.schema.organization import secrets
+from firelane_store.schema.runs import NOT_SUCCEEDED, runs, steps
 from firelane_store.sequence import seq_at
 
 _BATCH = 100
@@ -40,7 +42,7 @@ async def reseal(parts: Parts, store: Store, actor: str) -> Resealed:
     """Safe to repeat. What no key opens is left as it is, and named. `store` must be relaying."""
     unreadable: list[str] = []
 
-    async def in_batches(work: Callable[[Connection, Vault, Sequence[str]], list[str]], keys: Any) -> int:
+    async def in_batches(work: Callable[[Connection, Vault, Sequence[Any]], list[str]], keys: Any) -> int:
         found, before = await store.read(lambda connection: connection.scalars(keys).all()), len(unreadable)
         for start in range(0, len(found), _BATCH):
             unreadable.extend(await store.write(work, parts.vault, found[start : start + _BATCH]))
@@ -52,6 +54,7 @@ async def reseal(parts: Parts, store: Store, actor: str) -> Resealed:
         "oauth_tokens": await _reseal_tokens(parts, unreadable),
         "unreadable": unreadable,
     }
+    await in_batches(_reseal_outputs, select(runs.c.seq).where(NOT_SUCCEEDED, runs.c.status.in_(LIVE)))
     await _published(store)
     await store.write(audit.record, actor, time.time(), [audit.Change("reseal", "secret", "*", resealed)])
     return resealed
@@ -102,6 +105,23 @@ def _reseal_endpoints(connection: Connection, vault: Vault, ids: Sequence[str]) 
             except WrongKey:
                 unreadable.append(f"the endpoint of {state.plan.name}")
     lifecycle.save(connection, changed)
+    return unreadable
+
+
+def _reseal_outputs(connection: Connection, vault: Vault, seqs: Sequence[int]) -> list[str]:
+    """A live run has yet to read the outputs in which a secret was masked."""
+    unreadable = []
+    for row in connection.execute(select(steps).where(among(steps.c.run_seq, seqs))).all():
+        if b'"sealed":' in row.record and "sealed" in (record := progress.read(row.record)):
+            try:
+                record["sealed"] = vault.seal(vault.open_once(record["sealed"]))
+            except WrongKey:
+                unreadable.append("the output of a live run's step")
+                continue
+            unchanged = (
+                (steps.c.run_seq == row.run_seq) & (steps.c.path == row.path) & (steps.c.record == row.record)
+            )
+            connection.execute(update(steps).where(unchanged).values(record=jsontext.dumps(record)))
     return unreadable
 
 

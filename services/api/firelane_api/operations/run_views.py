@@ -3,14 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any, NotRequired, cast
 
 from sqlalchemy import Connection, Row, func, select
 from typing_extensions import TypedDict
 
 from firelane_api.operations.forms import Time, time_of
-from firelane_contracts import progress
+from firelane_contracts import jsontext, progress
 from firelane_contracts.definitions.trigger import TriggerKind
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.progress import StepStatus
@@ -75,7 +74,7 @@ Rows = Sequence[Row[*tuple[Any, ...]]]
 
 def in_full(connection: Connection, row: Row[*tuple[Any, ...]]) -> Run:
     found = connection.execute(select(steps.c.path, steps.c.record).where(steps.c.run_seq == row.seq))
-    taken = [_step(path, json.loads(record, parse_float=Decimal), with_output=True) for path, record in found]
+    taken = [_step(path, jsontext.loads(record, ours=True), with_output=True) for path, record in found]
     return _run(row, _names(connection, [row]), taken)
 
 
@@ -83,7 +82,8 @@ def in_brief(connection: Connection, rows: Rows) -> list[Run]:
     """Steps come without outputs. Runs whose steps would make the page too heavy have null instead."""
     seqs = _affordable(connection, [row.seq for row in rows])
     taken: dict[int, list[Step]] = {seq: [] for seq in seqs}
-    for seq, path, record in connection.execute(select(steps).where(among(steps.c.run_seq, seqs))):
+    records = select(steps.c.run_seq, steps.c.path, steps.c.record).where(among(steps.c.run_seq, seqs))
+    for seq, path, record in connection.execute(records):
         taken[seq].append(_step(path, json.loads(record), with_output=False))
     names = _names(connection, rows)
     return [_run(row, names, taken.get(row.seq)) for row in rows]

@@ -43,7 +43,7 @@ class Call:
     record: StepRecord
     """Kept across tries and waits. A step may add to it."""
     hides_secrets: bool = False
-    """The step writes to history or a topic, so a secret's token gives a mask."""
+    """The step writes to history or a topic, so a token gives a mask in place of a secret."""
     secrets_read: int = 0
     _scope: Scope | None = None
 
@@ -73,17 +73,20 @@ class Call:
             # The scope refers back to this call, and a cycle would keep the payload until a collection.
             self._scope = None
 
+    def _shown(self, value: Any) -> Any:
+        return self.run.masked(value) if self.hides_secrets else value
+
     def _find(self, path: tuple[str, ...]) -> Any:
         run = self.run
         match path[0]:
             case "steps":
-                return dig(run.outputs, path[1:])
+                return self._shown(dig(run.outputs, path[1:]))
             case "secrets":
                 self.secrets_read += 1
                 secret = run.secrets.get(".".join(path[1:]), MISSING)
                 return MASK if self.hides_secrets and secret is not MISSING else secret
             case "item":
-                return dig(run.items[-1], path[1:]) if run.items else MISSING
+                return self._shown(dig(run.items[-1], path[1:])) if run.items else MISSING
             case "run":
                 names = {"automation": run.plan.automation_name, "workflow": run.plan.workflow_name}
                 return dig({"id": run.fire.id, "project": run.plan.project, **names}, path[1:])

@@ -12,6 +12,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from firelane_contracts import jsontext
+from firelane_platform.bus.limits import being_cancelled
 from firelane_runner.steps.call import Call, StepFailed
 
 GROUP = "firelane.steps"
@@ -51,7 +52,9 @@ async def perform(call: Call) -> Any:
             result = await _invoke(call, await asyncio.to_thread(_function, step.function), arguments)
     except StepFailed:
         raise
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if being_cancelled():
+            raise
         cause = "it timed out" if limit.expired() else f"{type(error).__name__}: {error}"
         raise StepFailed(f"{step.function} failed: {cause}", "any_failure") from None
     call.record["effect"] = True
@@ -83,10 +86,10 @@ def _in_own_thread(work: Callable[[], Any]) -> Future[Any]:
     def run() -> None:
         try:
             future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-        except SystemExit as error:
-            future.set_exception(RuntimeError(f"it called exit({error.code})"))
+        except BaseException as error:
+            # An asyncio future takes neither StopIteration nor what is no Exception.
+            fits = isinstance(error, Exception) and not isinstance(error, StopIteration)
+            future.set_exception(error if fits else RuntimeError(repr(error)))
 
     threading.Thread(target=run, daemon=True).start()
     return future

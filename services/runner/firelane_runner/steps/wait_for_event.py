@@ -8,6 +8,7 @@ from firelane_contracts.awaiting import wait_key
 from firelane_contracts.events import Body
 from firelane_runner import hearing
 from firelane_runner.steps.call import Call, StepFailed, Suspend
+from firelane_runner.watermark import RETRY_SECONDS
 
 
 async def perform(call: Call) -> Any:
@@ -17,9 +18,10 @@ async def perform(call: Call) -> Any:
     key = wait_key(step.event, values)
     if "until" not in call.record:
         # No query yet: parking looks, for a whole batch at once, whether the event has come already.
-        raise Suspend(time.time() + step.timeout.seconds, key)
+        call.record["until"] = time.time() + step.timeout.seconds
+        raise Suspend(call.record["until"], key)
     until = call.record["until"]
-    expired = time.time() >= until
+    expired = time.time() >= until and await call.tools.events_heard.has_passed(until)
     used = {id for record in run.records.values() for id in record.get("heard", ())}
     found, seen = await call.tools.store.read(hearing.first, key, run.fire.at, until, run.plan.project, used)
     if found is not None:
@@ -28,7 +30,7 @@ async def perform(call: Call) -> Any:
             await bodies.unpack(Body.model_validate_json(found.body), call.tools.parts.blobs)
         )
     if not expired:
-        raise Suspend(until, key, seen)
+        raise Suspend(max(until, time.time() + RETRY_SECONDS), key, seen)
     if step.on_timeout == "fail":
         raise StepFailed(f"No matching {step.event} event came within {step.timeout}")
     call.log(f"No matching {step.event} event came within {step.timeout}.")
