@@ -1,0 +1,60 @@
+"""The kinds of traffic. Each has one automation, of the same name."""
+
+from typing import NamedTuple
+
+FAILS = "-fails"
+"""The sink answers 500 to a token that ends so."""
+
+
+class Kind(NamedTuple):
+    steps: tuple
+    """A number is a call that the sink answers after so many seconds."""
+    share: float = 0
+    """Of all fires."""
+    limit: int = 0
+    keys: int = 1
+    every: int = 0
+    """Seconds between slots, for a schedule."""
+
+    @property
+    def calls(self):
+        return [number for number, step in enumerate(self.steps) if not isinstance(step, dict)]
+
+
+KINDS = {
+    "plain": Kind((0,), 0.55),
+    "keyless": Kind((0,), 0.15),
+    "steps": Kind((0, 0.3, 0), 0.1),
+    "waits": Kind((0, {"wait": "1s"}, 0), 0.04),
+    "once": Kind((0.3,), 0.04),
+    "mail": Kind((0,), 0.03),
+    "queue-1": Kind((0.03, 0), 0.045, limit=1, keys=12),
+    "queue-2": Kind((0.1,), 0.045, limit=2, keys=6),
+    # One at a time, so that the order of its failures, and with it each alert, is known.
+    "flaky": Kind((0,), 0.001, limit=1),
+    "schedule": Kind((0,), every=1),
+    "schedule-skip": Kind((0.5,), limit=1, every=1),
+    "crash": Kind(({"python": {"function": "crash"}},)),
+}
+
+
+def definitions(sink_url):
+    return {"automations": {name: _automation(name, kind, sink_url) for name, kind in KINDS.items()}}
+
+
+def _automation(name, kind, sink_url):
+    trigger, token = {"webhook": {}}, "{{webhook.token}}"
+    if kind.every:
+        overlap = "skip" if kind.limit else "allow"
+        trigger, token = {"schedule": {"every": f"{kind.every}s", "overlap": overlap}}, "{{schedule.at}}"
+    elif name == "mail":
+        trigger, token = {"email": {"allow": ["acme.example"]}}, "{{email.subject}}"
+    steps = list(kind.steps)
+    for number in kind.calls:
+        steps[number] = {"http": {"url": f"{sink_url}/{name}/{number}/{{{{run.id}}}}/{token}"}}
+    if name == "once":
+        steps[0]["at_most_once"] = True
+    automation = {"trigger": trigger, "steps": steps}
+    if kind.limit and not kind.every:
+        automation["concurrency"] = {"overlap": "queue", "key": "{{webhook.key}}", "limit": kind.limit}
+    return automation
