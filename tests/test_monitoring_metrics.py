@@ -1,15 +1,20 @@
 """/metrics, as Prometheus would read it from every process of a deployment."""
 
+import asyncio
 import re
 import time
 from pathlib import Path
+from types import SimpleNamespace as Stub
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from ruamel.yaml import YAML
 from sqlalchemy import insert
 
+from firelane_api.gauges import Gauges
 from firelane_contracts import topics
+from firelane_platform.bus import Lag
+from firelane_platform.outage import Unavailable
 from firelane_store.schema.messages import outbox
 from firelane_store.sequence import next_seq, seq_at
 from tests.api_calls import LOG
@@ -151,3 +156,32 @@ def test_an_event_that_cannot_be_published_ages_in_the_outbox(watched):
     eventually(lambda: 600 <= total(scrape(watched), "outbox_age_seconds") < 700)
     watched.sql("DELETE FROM outbox WHERE seq = :seq", seq=stuck)
     reaches(watched, "outbox_age_seconds", 0)
+
+
+async def test_a_source_that_is_down_or_hangs_has_no_gauges_and_is_not_asked_for_each_scrape():
+    asked = []
+
+    async def down(*_):
+        asked.append("database")
+        raise Unavailable("down")
+
+    async def hanging(_):
+        asked.append("dead letters")
+        yield await asyncio.Future()
+
+    async def lag():
+        groups = [("fires", "runner", 4), ("orders", "trigger.a.now", 2), ("orders", "trigger.a.earlier", 90)]
+        return [Lag(*group) for group in (*groups, ("gone", "trigger.b.earlier", 50))]
+
+    listening = Stub(id="a", status="active", held=False, trigger=Stub(kafka=Stub(topic="orders")))
+    parts, catalog = Stub(bus=Stub(lag=lag, read=hanging)), Stub(automations={"a": listening})
+    gauges = Gauges(Stub(parts=parts, catalog=catalog, store=Stub(read=down)))
+    measured, *_ = await asyncio.gather(*(gauges.measure() for _ in range(5)))
+    assert {(*one.labels.values(), one.value) for metric in measured for one in metric.samples} == {
+        ("bus", 1),
+        ("database", 0),
+        ("dead_letters", 0),
+        ("runner", "fires", 4),
+        ("triggers", "foreign", 2),
+    }
+    assert sorted(asked) == ["database", "dead letters"]
