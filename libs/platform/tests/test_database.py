@@ -10,6 +10,7 @@ from firelane_platform.database.postgres import PostgresDatabase
 from firelane_platform.database.sql import Bulk, DatabaseTime, among, lock, upsert
 from firelane_platform.database.sqlite import SqliteDatabase
 from firelane_platform.outage import Unavailable
+from tests.faults.proxy import Proxy
 from tests.servers import Postgres, free_port
 
 counters = Table("counters", MetaData(), Column("name", Text, primary_key=True), Column("count", Integer))
@@ -180,3 +181,14 @@ async def test_a_hung_postgres_connection_is_an_outage(postgres):
                 with pytest.raises(Unavailable):
                     write.result()
                 assert await database.read(counts) == {}
+
+
+async def test_connections_that_all_went_silent_are_replaced_together(postgres):
+    async with Proxy(free_port(), postgres.port) as proxy:
+        url = postgres.new_database().replace(f":{postgres.port}/", f":{proxy.port}/")
+        async with prepared(PostgresDatabase(url, 4)) as database:
+            await asyncio.gather(*(database.write(add, name) for name in "abcd"))
+            await proxy.hang(0)
+            await database.write(add, "e")
+            await asyncio.gather(*(database.write(add, name) for name in "fghi"))
+            assert set(await database.read(counts)) == set("abcdefghi")

@@ -1,6 +1,7 @@
 """Postgres through asyncpg."""
 
 import asyncio
+import weakref
 from collections.abc import Callable
 from typing import Concatenate
 
@@ -20,6 +21,8 @@ _CONFLICTS = ("40001", "40P01", "23505")
 _OUTAGES = ("08", "25006", "25P03", "28", "3D", "53", "55P03", "57", "58", "42P01")
 _ATTEMPTS = 5
 _STATEMENT_SECONDS = 10
+# For what takes a server no work: accepting a connection, and BEGIN.
+_SILENCE_SECONDS = 3
 _SERVER_SETTINGS = {
     "application_name": "firelane",
     # A frozen process must not keep its row locks from those who take over its work.
@@ -36,13 +39,16 @@ class PostgresDatabase:
     ) -> None:
         async def connect() -> asyncpg.Connection:
             # asyncpg reads the URL itself, so libpq's parameters (sslmode, several hosts) work.
-            return await asyncpg.connect(
+            connection = await asyncpg.connect(
                 url.replace("+asyncpg://", "://", 1),
-                timeout=3,
+                timeout=_SILENCE_SECONDS,
                 command_timeout=statement_seconds,
                 server_settings=_SERVER_SETTINGS,
             )
+            self._connections.add(connection)
+            return connection
 
+        self._connections: weakref.WeakSet[asyncpg.Connection] = weakref.WeakSet()
         self._engine = create_async_engine(
             "postgresql+asyncpg://",
             async_creator=connect,
@@ -62,7 +68,14 @@ class PostgresDatabase:
             committing = False
             try:
                 async with self._engine.begin() as connection:
-                    result = await connection.run_sync(work, *args, **kwargs)
+                    driver = (await connection.get_raw_connection()).driver_connection
+                    watch = asyncio.get_running_loop().call_later(
+                        _SILENCE_SECONDS, self._expect_begun, driver
+                    )
+                    try:
+                        result = await connection.run_sync(work, *args, **kwargs)
+                    finally:
+                        watch.cancel()
                     committing = True
                 return result
             except (DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
@@ -78,12 +91,23 @@ class PostgresDatabase:
                 else:
                     raise
             except (OSError, PoolTimeout) as error:
+                if isinstance(error, TimeoutError):
+                    self._hang_up()
                 raise Unavailable(f"Postgres: {str(error) or 'no answer in time'}") from None
 
     read = write
 
     async def close(self) -> None:
         await self._engine.dispose()
+
+    def _expect_begun(self, connection: asyncpg.Connection) -> None:
+        if not connection.is_closed() and not connection.is_in_transaction():
+            self._hang_up()
+
+    def _hang_up(self) -> None:
+        """What silenced one connection has likely silenced all, and each would take a timeout to find out."""
+        for connection in list(self._connections):
+            connection.terminate()
 
 
 def _is_closed(error: Exception) -> bool:
