@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from firelane_contracts.moments import instant, rfc3339
 from tests.api_calls import HOLD, LOG, fresh, get, problem
 from tests.harness import eventually
 from tests.harness.client import ok
@@ -44,6 +45,16 @@ def test_one_command_after_an_outage_reruns_exactly_the_failed_runs(firelane, si
     again = replayed(firelane, automation=name, status="failed")
     assert (again["count"], passed_over(again)) == (0, {"already_rerun": 600})
     assert numbers(target) == list(range(600))
+
+
+def test_since_takes_a_run_that_began_before_the_outage_and_failed_in_it(firelane, sink):
+    target = sink.target(status=500)
+    name = firelane.add([{"wait": "1s"}, call(target)])
+    firelane.wait_run(firelane.fire(name, {"n": 1}), "failed")
+    run = firelane.wait_run(firelane.fire(name, {"n": 2}), "failed")
+    target.status = 200
+    assert replayed(firelane, automation=name, since=rfc3339(instant(run["recorded_at"]) + 0.5))["count"] == 1
+    assert [request.json["n"] for request in target.wait(3)] == [1, 2, 2]
 
 
 def test_requests_made_at_once_rerun_each_delivery_once(firelane, sink):

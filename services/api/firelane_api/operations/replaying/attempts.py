@@ -23,6 +23,7 @@ class Attempt(NamedTuple):
     reason: str | None
     size: int
     started_at: float | None
+    ended_at: float | None
     rerun_of: str | None
 
     @property

@@ -44,8 +44,9 @@ class Rerun(Model):
 class NewReplay(Rerun):
     mode: Mode
     since: Moment | None = None
+    """For a failed run, it goes by when that failed, and for the rest as `until` does."""
     until: Moment | None = None
-    """Not included. Both go by when the run was recorded or, to redeliver, when the record was published."""
+    """Not included. It goes by when the run was recorded or, to redeliver, when the record was published."""
     automation: Name | None = None
     status: _Statuses | None = None
     """Default: failed, partly_failed and timed_out."""

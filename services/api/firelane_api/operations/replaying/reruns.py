@@ -21,6 +21,7 @@ from firelane_contracts.entries import AutomationEntry
 from firelane_contracts.events import INLINE_BYTES, Fire
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.roots import ROOTS_BY_TRIGGER
+from firelane_contracts.statuses import FAILED
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.bus import Message
 from firelane_platform.database.sql import among
@@ -49,7 +50,7 @@ class Made(NamedTuple):
 
 
 async def batches(context: Context, order: Order, cursor: dict[int, int]) -> AsyncGenerator[Batch, None]:
-    start = cursor.get(0, seq_at(order.since or 0))
+    start = cursor.get(0, 0)
     while page := await context.store.read(_page, order, start):
         start = page[-1].seq + 1
         outcomes = await context.store.read(_rerun_page, order, page)
@@ -85,6 +86,7 @@ async def message(context: Context, made: Made) -> Message:
 
 
 def _page(connection: Connection, order: Order, start: int) -> list[Attempt]:
+    """A failed run counts from when it failed, since it may have been queued or waiting for days by then."""
     span = [runs.c.seq >= start, runs.c.seq < seq_at(order.until)]
     if order.definition:
         span.append(runs.c.definition_id == order.definition)
@@ -92,7 +94,10 @@ def _page(connection: Connection, order: Order, start: int) -> list[Attempt]:
     # One walk down an index for each status, since no index has several of them in one order.
     for status in set(order.status):
         indexed = [] if status == "succeeded" else [NOT_SUCCEEDED]
-        found += attempts.where(connection, runs.c.status == status, *indexed, *span, most=order.batch)
+        since = order.since or 0
+        recent = runs.c.ended_at >= since if status in FAILED else runs.c.seq >= seq_at(since)
+        which = runs.c.status == status, *indexed, *span, recent
+        found += attempts.where(connection, *which, most=order.batch)
     page, room = [], _BATCH_BYTES
     for one in sorted(found)[: order.batch]:
         page.append(one)
@@ -103,13 +108,20 @@ def _page(connection: Connection, order: Order, start: int) -> list[Attempt]:
 
 def _rerun_page(connection: Connection, order: Order, page: list[Attempt]) -> list[Made | str]:
     """A delivery with several selected attempts is dealt with once, at the last of them."""
-    around, end = attempts.around(connection, page), seq_at(order.until)
+    around = attempts.around(connection, page)
     deliveries = [
         around[one.id]
         for one in page
-        if not any(one.seq < other.seq < end and other.status in order.status for other in around[one.id])
+        if not any(one.seq < other.seq and _is_selected(order, other) for other in around[one.id])
     ]
     return make(connection, order, deliveries)
+
+
+def _is_selected(order: Order, one: Attempt) -> bool:
+    """As `_page` has it."""
+    since = order.since or 0
+    recent = (one.ended_at or 0) >= since if one.status in FAILED else one.seq >= seq_at(since)
+    return recent and one.status in order.status and one.seq < seq_at(order.until)
 
 
 def _obstacle(order: Order, delivery: Attempts) -> str | None:
