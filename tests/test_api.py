@@ -171,3 +171,12 @@ def test_a_preview_gives_times_and_words(firelane):
     assert rare["times"][-1].startswith("99")
     refusal = problem(firelane.api.post("/schedules/preview", json={"cron": "0 0 30 2 *"}), 422)
     assert refusal["errors"][0]["path"] == ["cron"]
+
+
+def test_an_empty_filter_is_no_filter_but_an_empty_switch_is_refused(firelane):
+    name = firelane.add(LOG)
+    run = firelane.wait_run(firelane.fire(name))
+    assert [one["id"] for one in get(firelane, "/runs", automation=name, status="")["items"]] == [run["id"]]
+    for path in ("/runs?automation=&status=&since=", "/notifications?kind=&read=", "/automations?status="):
+        assert "items" in ok(firelane.api.get(path))
+    problem(firelane.api.post("/apply?dry_run=", json={"automations": {fresh(): MANUAL}}), 422)

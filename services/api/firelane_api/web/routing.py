@@ -5,6 +5,7 @@ import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
@@ -53,9 +54,18 @@ class GuardedRoute(PublicRoute):
             if "\0" in request.scope["path"] or any("\0" in v for _, v in request.query_params.multi_items()):
                 raise Refused("The URL holds a NUL character, which no name or filter has.")
             tracing.asked_by.set(request.headers.get("traceparent"))
-            return await handle(request)
+            return await handle(_without_empty_filters(request))
 
         return guarded
+
+
+def _without_empty_filters(request: Request) -> Request:
+    """`?status=` is no filter. Only for reading: an empty `dry_run` must not pass for a false one."""
+    pairs = request.query_params.multi_items()
+    if request.method != "GET" or all(value for _, value in pairs):
+        return request
+    query = urlencode([(name, value) for name, value in pairs if value]).encode()
+    return Request({**request.scope, "query_string": query}, request.receive)
 
 
 def router_for(tag: str, *, public: bool = False) -> APIRouter:
