@@ -30,6 +30,19 @@ def test_why_tells_what_became_of_each_delivery(firelane):
     assert "Held by the pause" in why(firelane, name)
 
 
+def test_why_marks_a_streak_of_failures_and_gives_the_command_that_reruns_it(firelane, sink):
+    target = sink.target(status=500)
+    name = firelane.add([call(target)])
+    for n in range(2):
+        firelane.wait_run(firelane.fire(name, {"n": n}), "failed")
+    (line,) = [line for line in said(firelane, "why", name).splitlines() if line.startswith("!")]
+    assert "2 in a row" in line
+    target.status = 200
+    assert answered(firelane, *line.partition(": firelane ")[2].split(), "--yes")["count"] == 2
+    firelane.wait_runs(name, 2, status="succeeded")
+    assert "failing" not in why(firelane, name)
+
+
 def test_why_knows_the_status_at_an_earlier_time(firelane):
     times = [time.time() - 1]
     name = firelane.add(LOG, activate=False)

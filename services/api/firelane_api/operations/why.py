@@ -21,6 +21,7 @@ from firelane_platform.database.sql import among
 from firelane_store.lifecycle import AutomationState
 from firelane_store.schema.definitions import definitions, versions
 from firelane_store.schema.organization import audit, projects, secrets
+from firelane_store.schema.runs import failing
 
 _DEAF = "its trigger does not fire, and senders are turned away with no entry in the history"
 _PAUSED = "no slot fires, deliveries are recorded as skipped, and runs that had not started are held"
@@ -70,6 +71,7 @@ def _from_records(connection: Connection, name: str, at: float | None) -> tuple[
     findings = [timeline.told(f"{name} is", now)]
     if at is not None:
         findings += _back_then(connection, state, timeline, at, now)
+    findings += _failing(connection, state)
     if state.trigger.webhook and state.endpoint and not state.endpoint.enabled:
         findings.append(finding("webhook_off", "Its webhook is switched off, so senders get 404."))
     schedule, next_slot = state.trigger.schedule, None
@@ -89,6 +91,17 @@ def _from_records(connection: Connection, name: str, at: float | None) -> tuple[
         "findings": findings,
         "deliveries": deliveries,
     }
+
+
+def _failing(connection: Connection, state: AutomationState) -> Iterator[Finding]:
+    row = connection.execute(select(failing).where(failing.c.definition_id == state.plan.id)).first()
+    if row:
+        since = rfc3339(int(row.since))
+        text = (
+            f"It has been failing since {since} ({row.streak:,} in a row)."
+            f" Once the cause is fixed: firelane replay -a {state.plan.name} --since {since}"
+        )
+        yield finding("failing", text)
 
 
 class _Timeline:
