@@ -139,3 +139,11 @@ def test_doctor_passes_a_sound_deployment_and_names_each_fault(deploy):
         "redis",
     }
     assert "hunter2" not in report + json.dumps(checks)
+
+
+@pytest.mark.only("embedded")
+def test_doctor_does_not_take_this_shells_unset_variables_for_those_of_a_running_up(firelane):
+    unset = {"FIRELANE_SMTP_URL": "", "FIRELANE_EGRESS_ALLOW": ""}
+    report = firelane.cli("doctor", "--data", firelane.data, env=unset).stdout
+    assert "answers. Up: api" in report
+    assert "no alert is mailed" not in report and "public addresses only" not in report

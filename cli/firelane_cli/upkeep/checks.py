@@ -46,15 +46,17 @@ class Checks:
         self._folder = folder
         self._sealed: list[str] | None = None
 
-    async def run(self) -> list[Check]:
+    async def run(self, up_is_running: bool) -> list[Check]:
         settings, stored = self._settings, bool(self._settings.database_url or self._folder)
+        # A running `up` has its own variables, of which those unset in this shell say nothing.
+        unset_counts = stored and not up_is_running
         wanted: dict[str, tuple[object, Callable[[], Awaitable[str]]]] = {
             "database": (stored, self._database),
             "kafka": (settings.kafka_bootstrap, self._kafka),
             "redis": (settings.redis_url, self._redis),
             "blobs": (stored or settings.blob_url, self._blobs),
-            "outgoing mail": (stored or settings.smtp_url, self._mail),
-            "egress": (stored or settings.egress_allow, self._egress),
+            "outgoing mail": (unset_counts or settings.smtp_url, self._mail),
+            "egress": (unset_counts or settings.egress_allow, self._egress),
             "public URL": (
                 settings.database_url or "public_url" in settings.model_fields_set,
                 self._public_url,

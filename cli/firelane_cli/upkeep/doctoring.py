@@ -34,12 +34,16 @@ def _folder(data: Path | None) -> DataFolder | None:
     return DataFolder(data) if data else None
 
 
+def _ups_on(folder: DataFolder | None) -> list[discovery.Local]:
+    return [one for one in discovery.running() if folder and Path(one.data) == folder.path]
+
+
 def _from_here(folder: DataFolder | None) -> list[Check]:
     try:
         settings = configuring.read()
     except click.ClickException as error:
         return [Check("settings", "fault", line) for line in error.message.splitlines()]
-    checks = asyncio.run(Checks(settings, folder).run())
+    checks = asyncio.run(Checks(settings, folder).run(up_is_running=bool(_ups_on(folder))))
     try:
         if any(getattr(settings, field) for field in configuring.SERVERS):
             configuring.require(settings, configuring.SERVERS, "A deployment on servers also")
@@ -51,7 +55,7 @@ def _from_here(folder: DataFolder | None) -> list[Check]:
 def _from_server(folder: DataFolder | None, optional: bool) -> list[Check]:
     """With no server named or found, the checks from here may be all that is wanted."""
     named = bool(os.environ.get("FIRELANE_URL"))
-    its_up = [one for one in discovery.running() if folder and Path(one.data) == folder.path]
+    its_up = _ups_on(folder)
     if folder and not (named or its_up):
         return [Check("server", "warning", f"No up is running on {folder.path}.")]
     try:
