@@ -116,6 +116,7 @@ def test_saving_leaves_an_automation_in_the_trash_and_says_so(firelane):
     applied = firelane.apply({"automations": {name: HOOK | {"description": "new"}}})
     assert (applied["changes"][0]["action"], applied["changes"][0]["status"]) == ("updated", "trashed")
     assert f"{name}/restore" in applied["warnings"][0]
+    assert f"firelane unarchive {name}" in applied["warnings"][0]
 
 
 def test_an_export_applies_as_unchanged_with_its_numbers_intact(firelane):

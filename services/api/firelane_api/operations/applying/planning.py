@@ -103,7 +103,8 @@ class Planner:
             self._errors.append(Problem((*place, "trigger"), message))
         if stored and stored.trashed_at:
             message = (
-                f"it stays in the trash; bring it back with POST /api/v1/automations/{edit.name}/restore"
+                f"it stays in the trash; bring it back with `firelane unarchive {edit.name}`"
+                f" or POST /api/v1/automations/{edit.name}/restore"
             )
             self._warnings.append(Problem(place, message))
         if edit.action != "unchanged":
