@@ -271,7 +271,8 @@ def test_a_failure_is_read_and_acknowledged(server, shell, sink):
     out(shell.cli("failures", "acknowledge", failure["id"]))
     assert failure["id"] in out(shell.cli("failures", "--status", "acknowledged"))
     id = out(shell.cli("inbox", "--unread", "-a", name)).splitlines()[1].split()[0]
-    assert "400" in out(shell.cli("inbox", "read", id))
+    told = out(shell.cli("inbox", "read", id))
+    assert "400" in told and told.count("/runs/") == 1
     assert parsed(shell.cli("inbox", "--unread", "-a", name, "--json")) == []
 
 

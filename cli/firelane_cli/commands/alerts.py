@@ -42,7 +42,7 @@ def read(id: str | None, everything: bool, as_json: bool) -> None:
         report(answer, as_json, f"Marked {counted(answer['marked'], 'notification')} as read.")
     else:
         one = Client.find().post("notifications", id, "read")
-        report(one, as_json, one["title"], "", *one["text"].splitlines(), *filter(None, [one["link"]]))
+        report(one, as_json, one["title"], "", *one["text"].splitlines())
 
 
 @click.command()
