@@ -128,3 +128,8 @@ def test_the_key_file_of_up_is_rotated(deploy, sink):
     assert key.read_text() == after
     firelane.start()
     works()
+
+
+@pytest.mark.only("embedded")
+def test_restore_given_an_automations_name_points_to_unarchive(firelane):
+    assert "firelane unarchive" in said(firelane, "restore", "orders", status=2)

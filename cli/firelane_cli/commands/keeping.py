@@ -39,13 +39,17 @@ def backup(file: Path, data: Path | None, force: bool) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False, exists=True, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @_stopped_folder
 def restore(file: Path, data: Path) -> None:
     """Unpack a backup into an empty data folder."""
     from firelane_cli.hosting.data_folder import DataFolder
     from firelane_cli.upkeep import backups
 
+    if not file.exists():
+        raise click.UsageError(
+            f"There is no backup {file}. An automation comes back with `firelane unarchive NAME`."
+        )
     folder = DataFolder(data)
     backups.restore(file, folder)
     say(f"Restored {folder.path}. Start it with: firelane up --data {data}")
