@@ -48,6 +48,19 @@ def corpus():
     return Path(folder)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Drop what is for the other mode, and keep each mode on one xdist worker, with one shared deployment."""
+    kept = []
+    for item in items:
+        mode = getattr(item, "callspec", None) and item.callspec.params.get("servers")
+        only = item.get_closest_marker("only")
+        if only is None or only.args[0] == mode:
+            item.add_marker(pytest.mark.xdist_group(mode or item.path.stem))
+            kept.append(item)
+    items[:] = kept
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield

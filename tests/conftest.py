@@ -10,14 +10,6 @@ import pytest
 from tests.harness import Deployment, MailSink, Servers, Sink
 
 
-def pytest_collection_modifyitems(items):
-    def applies(item):
-        only = item.get_closest_marker("only")
-        return only is None or item.callspec.params["servers"] == only.args[0]
-
-    items[:] = filter(applies, items)
-
-
 @pytest.fixture(scope="session", params=["embedded", "kafka"])
 def servers(request):
     """None when embedded."""

@@ -11,7 +11,7 @@ from tests.harness import Deployment
 from tests.harness.client import ok
 from tests.on_call_tools import answered, call, publish, said
 
-EMBEDDED = pytest.mark.parametrize("servers", ["embedded"], indirect=True)
+EMBEDDED = pytest.mark.only("embedded", because="Only up has a data folder")
 
 
 def guarded(firelane, sink):

@@ -12,7 +12,7 @@ from tests.on_call_tools import call, caught_up, publish, said
 from tests.servers import Redis, free_port
 
 GROUP_TOOL = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
-ON_KAFKA = pytest.mark.parametrize("servers", ["kafka"], indirect=True)
+ON_KAFKA = pytest.mark.only("kafka", because="Services are stopped one by one")
 
 
 def reset_every_group(firelane):

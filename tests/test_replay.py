@@ -201,6 +201,19 @@ def test_redelivery_fills_only_gaps_and_never_copies_its_copies(firelane, sink):
     assert numbers(target) == [1, 4]
 
 
+def test_redelivery_by_status_selects_the_records_of_such_runs_and_runs_none_again(firelane, sink):
+    name, target, _ = failing(firelane, sink, 1)
+    target.status = 200
+    firelane.wait_run(firelane.fire(name, {"n": 9}), "succeeded")
+    caught_up(firelane)
+    request = {"mode": "redeliver", "automation": name, "status": "failed"}
+    job = replayed(firelane, **request)
+    assert (job["count"], passed_over(job)) == (0, {"has_run": 1})
+    assert replayed(firelane, **request, topic="runs")["count"] == 1
+    assert replayed(firelane, **request | {"status": "cancelled"}, topic="runs")["count"] == 0
+    assert numbers(target) == [9]
+
+
 def test_redelivering_events_and_outcomes_adds_no_run_and_no_alert(firelane, sink):
     event = fresh("event")
     name = firelane.add([call(sink.target(status=500), json={})], {"event": {"name": event}})
@@ -224,7 +237,7 @@ def test_redelivering_events_and_outcomes_adds_no_run_and_no_alert(firelane, sin
         {"mode": "rerun", "offsets": [{"first": 1}]},
         {"mode": "rerun", "since": "2027-01-02", "until": "2027-01-01"},
         {"mode": "rerun", "rate": 0},
-        {"mode": "redeliver", "status": "failed"},
+        {"mode": "redeliver", "force": True},
         {"mode": "redeliver", "topic": "definitions"},
     ],
 )
@@ -232,7 +245,7 @@ def test_a_senseless_replay_is_refused(firelane, request_):
     problem(firelane.api.post("/replays", json={"automation": firelane.add(LOG), **request_}), 422)
 
 
-@pytest.mark.parametrize("servers", ["kafka"], indirect=True)
+@pytest.mark.only("kafka", because="Only there can two APIs run")
 def test_one_of_two_apis_takes_a_replay_and_the_other_takes_over(deploy, sink):
     unneeded = dict.fromkeys(("ingest-email", "scheduler", "notifier"), 0)
     firelane = deploy({"api": 2, **unneeded}, {"FIRELANE_LEASE_SECONDS": "3"})
