@@ -110,10 +110,18 @@ def test_every_fire_and_outcome_is_counted_once_wherever_the_run_ends(watched):
 
 def test_a_dead_letter_counts_until_it_is_discarded(watched):
     owe(watched, next_seq(), topics.FIRES, b"not an event")
-    reaches(watched, "dead_letters", 1)
-    (letter,) = ok(watched.api.get("/dead-letters"))["items"]
-    ok(watched.api.post(f"/dead-letters/{letter['id']}/discard"))
-    reaches(watched, "dead_letters", 0)
+
+    def counted():
+        # Each process that sweeps the outbox may publish the row.
+        listed = ok(watched.api.get("/dead-letters"))["items"]
+        return total(scrape(watched), "dead_letters") == len(listed) > 0
+
+    def cleared():
+        ok(watched.api.post("/dead-letters/discard"))
+        return total(scrape(watched), "dead_letters") == 0
+
+    eventually(counted, timeout=40)
+    eventually(cleared, timeout=40)
 
 
 def test_runs_that_no_runner_has_room_for_are_due_unless_a_pause_holds_them(deploy, sink):
