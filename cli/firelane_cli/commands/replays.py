@@ -57,7 +57,9 @@ def _spans(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> lis
 @click.option("--since", type=TIME, help="Default: as far back as there is.")
 @click.option("--until", type=TIME, help="Not included. Default: now.")
 @automation_option
-@click.option("--status", multiple=True, help="Repeatable. Default: failed, partly_failed and timed_out.")
+@click.option(
+    "--status", multiple=True, help="Repeatable. Default to rerun: failed, partly_failed, timed_out."
+)
 @_from_failed_step
 @_force
 @click.option("--topic", type=click.Choice(["fires", "events", "runs"]), help="To redeliver. Default: fires.")

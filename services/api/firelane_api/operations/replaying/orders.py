@@ -24,7 +24,7 @@ _Statuses = Annotated[
 
 _BATCH = 500
 _BATCHES_A_SECOND = 4
-_ONLY_FOR = {"rerun": ("status", "from_failed_step", "force"), "redeliver": ("topic", "offsets")}
+_ONLY_FOR = {"rerun": ("from_failed_step", "force"), "redeliver": ("topic", "offsets")}
 
 
 class Span(Model):
@@ -49,7 +49,7 @@ class NewReplay(Rerun):
     """Not included. It goes by when the run was recorded or, to redeliver, when the record was published."""
     automation: Name | None = None
     status: _Statuses | None = None
-    """Default: failed, partly_failed and timed_out."""
+    """Default: failed, partly_failed and timed_out or, to redeliver, every record, with a run or without."""
     topic: Topic | None = None
     """Default: fires."""
     offsets: list[Span] | None = Field(None, min_length=1)

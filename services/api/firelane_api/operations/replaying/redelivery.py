@@ -4,15 +4,20 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import Any
 
+from sqlalchemy import Connection
+
 from firelane_api.context import Context
 from firelane_api.operations.positions import END, Onward
+from firelane_api.operations.replaying import attempts
 from firelane_api.operations.replaying.orders import Batch, Order
 from firelane_api.operations.topic_events import READERS, definitions_in
 from firelane_contracts import ids
-from firelane_contracts.events import Fire, Raised, RunsDue
+from firelane_contracts.events import Fire, Raised, RunsDue, RunsEnded
 from firelane_platform.bus import Message, Record
 from firelane_platform.bus.decoding import decoded
+from firelane_platform.database.sql import among
 from firelane_store import admission
+from firelane_store.schema.runs import runs
 
 _COPY = ("firelane-redelivered", b"")
 """Marks a copy, which no later replay copies again."""
@@ -47,6 +52,10 @@ async def _batch(context: Context, order: Order, records: list[Record], filled: 
         for record, event in events
         if not isinstance(event, RunsDue) and order.definition in (None, *definitions_in(event))
     ]
+    if order.status:
+        about = [id for _, event, _ in wanted for id in _runs_in(event)]
+        chosen = await context.store.read(_having_status, order, about)
+        wanted = [one for one in wanted if _runs_in(one[1]) & chosen]
     known = await context.store.read(admission.known, [id for _, _, owed in wanted for id in owed])
     messages, without_run, passed_over = [], 0, Counter(unreadable=len(unreadable))
     for record, event, owed in wanted:
@@ -59,6 +68,16 @@ async def _batch(context: Context, order: Order, records: list[Record], filled: 
         else:
             passed_over["has_run"] += 1
     return Batch(messages, passed_over, {one.partition: one.offset + 1 for one in records}, without_run)
+
+
+def _having_status(connection: Connection, order: Order, about: list[str]) -> set[str]:
+    return {
+        one.id for one in attempts.where(connection, among(runs.c.id, about)) if one.status in order.status
+    }
+
+
+def _runs_in(event: object) -> set[str]:
+    return {one.run for one in event.outcomes} if isinstance(event, RunsEnded) else _runs_owed(event)
 
 
 def _runs_owed(event: object) -> set[str]:
