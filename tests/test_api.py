@@ -180,3 +180,7 @@ def test_an_empty_filter_is_no_filter_but_an_empty_switch_is_refused(firelane):
     for path in ("/runs?automation=&status=&since=", "/notifications?kind=&read=", "/automations?status="):
         assert "items" in ok(firelane.api.get(path))
     problem(firelane.api.post("/apply?dry_run=", json={"automations": {fresh(): MANUAL}}), 422)
+
+
+def test_a_bad_time_in_a_query_is_refused_in_plain_words(firelane):
+    assert problem(firelane.api.get("/runs?since=soon"), 422)["detail"].startswith("since: write a time")

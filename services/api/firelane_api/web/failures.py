@@ -47,7 +47,12 @@ def _document(status: int, detail: str, **facts: Any) -> Response:
 
 async def _explained(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = Unacceptable([Problem(tuple(one["loc"][1:2]), one["msg"]) for one in error.errors()])
+        error = Unacceptable(
+            [
+                Problem(tuple(one["loc"][1:2]), one["msg"].removeprefix("Value error, "))
+                for one in error.errors()
+            ]
+        )
     match error:
         case Refused():
             return _document(error.status, error.detail, **error.facts)
