@@ -12,9 +12,13 @@ from firelane_ingest_email.reading.mime import Headers
 
 _LONGEST_FROM = 1000
 _LONGEST_LIST = 16 * 1024
-_ADDRESS = r"[\w+-]++(?:\.[\w+-]++)*+@[\w-]++(?:\.[\w-]++)*+"
-# Nearly every mailbox has this form, and the full parser would cost more than the rest of the mail.
-_PLAIN = re.compile(rf'(?:"([^"\\]*+)" *+|([\w .=?+/-]*+))<({_ADDRESS})>|({_ADDRESS})', re.ASCII)
+_ATOM = r"[\w!#$%&'*+/=^`{|}~-]++"  # Without ?, so that it cannot be an encoded word
+_ADDRESS = rf"{_ATOM}(?:\.{_ATOM})*+@[\w-]++(?:\.[\w-]++)*+"
+_NAME = r'(?:"((?:[^"\\]|\\.)*+)"[ \t]*+|([^\x00-\x08\x0a-\x1f\x7f()<>\[\]:;@\\,"]*+))'
+# Nearly every mailbox has this form. The full parser would cost more than the rest of the mail, and it
+# finds defects in how a name is encoded, which say nothing about the address.
+_PLAIN = re.compile(rf"{_NAME}<({_ADDRESS})>|({_ADDRESS})", re.ASCII)
+_ESCAPE = re.compile(r"\\(.)")
 # Neither leaves any doubt about the address: `John Q. Public <...>`, and RFC 6532.
 _HARMLESS = (ObsoleteHeaderDefect, NonASCIILocalPartDefect)
 
@@ -45,7 +49,8 @@ def _one_mailbox(value: str) -> tuple[str, str]:
     if len(value) > _LONGEST_FROM:
         raise ValueError(value)
     if plain := _PLAIN.fullmatch(value):
-        return decoding.words(plain[1] or plain[2] or "").strip(), plain[3] or plain[4]
+        name = _ESCAPE.sub(r"\1", plain[1] or plain[2] or "").replace("\t", " ")
+        return decoding.words(name).strip(), plain[3] or plain[4]
     header = email.policy.default.header_factory("from", value)
     (mailbox,) = header.addresses
     clear = all(isinstance(defect, _HARMLESS) for defect in header.defects)

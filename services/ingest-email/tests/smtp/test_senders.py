@@ -41,6 +41,8 @@ def refusal(rig, to, raw, **options):
         ("ann@acme.example, eve@evil.example", 550),
         ("ann@acme.example\r\nFrom: eve@evil.example", 550),
         ("eve@evil.example\r\nfrom : ann@acme.example", 550),
+        ("=?utf-8?q?x <bo?=@acme.example>", 550),
+        ('"eve\\" <ann@acme.example>', 550),
         ("(" * 900, 550),
         (None, 550),
     ],
@@ -51,6 +53,23 @@ def test_the_allowlist_matches_one_clear_address(relayed, sender, code):
     assert relayed.send(to, letter(sender)) == code
     (fire,) = relayed.fires()
     assert (fire.refusal is None) == (code == 250)
+
+
+@pytest.mark.parametrize(
+    ("sender", "name"),
+    [
+        ('"=?utf-8?q?=C3=85sa?="\r\n\t<a@acme.example>', "Åsa"),
+        ('"=?utf-8?q?=C3=85sa?=" <o\'b=x@acme.example>', "Åsa"),
+        ('"=?utf-8?q?=C3=85sa?= \\"Bo\\"" <a@acme.example>', 'Åsa "Bo"'),
+        ("=?utf-8?q?=C3?=\r\n\t=?utf-8?q?=85sa!?= <a@acme.example>", "Åsa!"),
+        ("=?utf-8?q?Caf=C3=A9_&_Bar?=<a@acme.example>", "Café & Bar"),
+        ("=?utf-8?b?w4VzYQ?= | Acme <a@acme.example>", "Åsa | Acme"),
+    ],
+)
+def test_a_carelessly_encoded_name_casts_no_doubt_on_the_address(relayed, sender, name):
+    assert relayed.send(relayed.trigger(), letter(sender)) == 250
+    email = relayed.email()
+    assert (email["from_name"], email["from"]) == (name, sender.rpartition("<")[2].rstrip(">"))
 
 
 @pytest.mark.parametrize(
