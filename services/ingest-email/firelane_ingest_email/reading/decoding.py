@@ -18,13 +18,17 @@ _CODECS = {
     **aliases,
     "windows_874": "cp874",
     "iso_8859_8_i": "iso8859_8",
-    "x_sjis": "shift_jis",
-    "x_gbk": "gbk",
+    "windows_31j": "cp932",
+    "gb_2312_80": "gbk",
+    "cp_850": "cp850",
 }
 # Senders name the narrow set and use characters of the wide one.
 _WIDER = {
     "ascii": "utf_8",
     "latin_1": "cp1252",
+    "iso8859_9": "cp1254",
+    "tis_620": "cp874",
+    "big5": "cp950",
     "gb2312": "gb18030",
     "gbk": "gb18030",
     "euc_kr": "cp949",
@@ -35,10 +39,12 @@ _WIDER = {
 
 def text_of(data: bytes, charset: str) -> str:
     """An unknown or missing charset is read as UTF-8."""
-    codec = _CODECS.get(normalize_encoding(charset[:40].lower()), "utf_8")
+    label = normalize_encoding(charset[:40].lower())
+    codec = _CODECS.get(label) or _CODECS.get(label.removeprefix("x_"), "utf_8")
     try:
         return data.decode(_WIDER.get(codec, codec), "replace")
-    except LookupError:  # Not a character set, such as zlib
+    # It is no character set, such as zlib, or its codec gives up, as that of ISO-2022-JP-2 can.
+    except (LookupError, RuntimeError):
         return data.decode(errors="replace")
 
 

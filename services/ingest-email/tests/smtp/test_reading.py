@@ -46,6 +46,26 @@ def test_bodies_are_decoded_despite_senders_habits(encoding, body):
 
 
 @pytest.mark.parametrize(
+    ("charset", "data", "text"),
+    [
+        ("Windows-31J", b"\x82\xa0", "あ"),
+        ("x-sjis", b"\x82\xa0", "あ"),
+        ("x-euc-jp", b"\xa4\xa2", "あ"),
+        ("x-gbk", b"\xd6\xd0", "中"),
+        ("GB_2312-80", b"\xd6\xd0", "中"),
+        ("big5", b"\xf9\xd6", "碁"),
+        ("x-mac-roman", b"\x8c", "å"),
+        ("cp-850", b"\x86", "å"),
+        ("iso-8859-9", b"\x80\xf0", "€ğ"),
+        ("tis-620", b"\x80\xa1", "€ก"),
+        ("iso-2022-jp-2", b"\x1b.J\x1bNA", "\x1b.J\x1bNA"),
+    ],
+)
+def test_a_charset_is_read_by_the_label_that_mail_programs_give_it(charset, data, text):
+    assert read(letter(Content_Type=f"text/plain; charset={charset}", body="") + data)["text"] == text
+
+
+@pytest.mark.parametrize(
     ("markup", "text"),
     [
         (
