@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import re
 from collections.abc import Sequence
 
 from firelane_contracts.recognising import FORM
@@ -11,6 +12,7 @@ from firelane_ingest_webhook.answers import Answer, TurnedAway
 from firelane_ingest_webhook.request import Request
 
 _PLAIN = b"text/plain; charset=utf-8"
+_SSL_CHECK = re.compile(rb"(token=[\w-]*+&)?ssl_check=1(&token=[\w-]*+)?")
 
 
 def standard(challenge: str, secret: str) -> Answer:
@@ -18,6 +20,11 @@ def standard(challenge: str, secret: str) -> Answer:
     key = hmac.digest(signatures.decoded_key(secret), b"wev-v1", "sha256")
     response = b"v1," + base64.b64encode(hmac.digest(key, challenge.encode(), "sha256"))
     return Answer(200, b"", [(b"webhook-challenge-response", response)], _PLAIN)
+
+
+def slack_certificate_check(request: Request) -> Answer | None:
+    """Slack's own SDK asks for no signature on this."""
+    return Answer(200, b"", (), _PLAIN) if _SSL_CHECK.fullmatch(request.data) else None
 
 
 def slack(request: Request) -> Answer | None:

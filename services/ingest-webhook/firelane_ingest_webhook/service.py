@@ -86,7 +86,7 @@ class WebhookIngest:
             return handshakes.meta(request, self._hooks.named(hook, name, request.at) if name else None)
         if hook.webhook.signature == "standard" and (challenge := request.headers.get("webhook-challenge")):
             return handshakes.standard(challenge, self._hooks.secrets(hook, request.at)[0])
-        return None
+        return handshakes.slack_certificate_check(request) if hook.webhook.signature == "slack" else None
 
     async def _deliver(self, hook: Hook, request: Request) -> Answer:
         hook = await self._verified(hook, request)

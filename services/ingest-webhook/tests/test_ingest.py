@@ -126,6 +126,18 @@ async def test_only_post_delivers(ingest):
     assert await ingest.fires() == []
 
 
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [(b"ssl_check=1&token=Ab1", 200), (b"token=Ab1&ssl_check=1", 200), (b"ssl_check=1&command=%2Fgo", 401)],
+)
+async def test_slacks_certificate_check_needs_no_signature_and_starts_nothing(ingest, body, status):
+    await ingest.define(signature="slack", secret="app")
+    value = ingest.vault.seal(SECRET)
+    await ingest.publish(SecretEntry(key=key_of("secret", "app"), name="app", project="default", value=value))
+    assert (await ingest.http.post(PATH, content=body)).status_code == status
+    assert [fire.refusal.reason for fire in await ingest.fires()] == ["bad_signature"] * (status == 401)
+
+
 async def test_concurrent_copies_of_a_delivery_are_stored_once(ingest):
     answers = await asyncio.gather(*(ingest.post(headers={"idempotency-key": "k"}) for _ in range(20)))
     assert sorted(answer.json()["deduplicated"] for answer in answers) == [False] + [True] * 19
