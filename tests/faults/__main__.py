@@ -1,6 +1,7 @@
 """python -m tests.faults: play one round, print its result, and exit with 1 if a guarantee was broken."""
 
 import argparse
+import gc
 import json
 import logging
 import shutil
@@ -35,6 +36,10 @@ def _arguments():
 def main():
     arguments, catalog = _arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The proxies live here, so a pause of this process is a pause of the network.
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 1000)
+    sys.setswitchinterval(0.0005)
     # Our own clients complain of each outage.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     tell = partial(print, file=sys.stderr, flush=True)

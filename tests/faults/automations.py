@@ -22,18 +22,19 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "plain": Kind((0,), 0.55),
+    "plain": Kind((0,), 0.58),
     "keyless": Kind((0,), 0.15),
     "steps": Kind((0, 0.3, 0), 0.1),
     "waits": Kind((0, {"wait": "1s"}, 0), 0.04),
     "once": Kind((0.3,), 0.04),
     "mail": Kind((0,), 0.03),
-    "queue-1": Kind((0.03, 0), 0.045, limit=1, keys=12),
-    "queue-2": Kind((0.1,), 0.045, limit=2, keys=6),
+    "queue-1": Kind((0.03, 0), 0.03, limit=1, keys=16),
+    "queue-2": Kind((0.1,), 0.03, limit=2, keys=12),
     # One at a time, so that the order of its failures, and with it each alert, is known.
     "flaky": Kind((0,), 0.001, limit=1),
     "schedule": Kind((0,), every=1),
-    "schedule-skip": Kind((0.5,), limit=1, every=1),
+    # Slots that are caught up run one after another, so a slow step would time that queue and not the fault.
+    "schedule-skip": Kind((0.02,), limit=1, every=1),
     "crash": Kind(({"python": {"function": "crash"}},)),
 }
 

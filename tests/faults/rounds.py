@@ -17,7 +17,7 @@ from tests.faults.observations import Alert, Fault
 from tests.faults.recovery import recoveries
 from tests.harness import eventually
 
-_PATIENCE = 60
+_PATIENCE = 40
 _MOST_PER_SECOND = 250
 
 
@@ -68,7 +68,7 @@ class Round:
     def _inject(self, wave):
         """Faults that overlap are all taken to last from the first one's start to the last one's end."""
         # Or every fault would come at the same point between two bursts of traffic.
-        time.sleep(self._random.uniform(0, 0.2))
+        time.sleep(self._random.uniform(0, 0.25))
         began, chosen = time.time(), [self._catalog[name] for name in wave]
         with ThreadPoolExecutor() as pool:
             jobs = [pool.submit(one.inject, self._stage, Random(self._random.random())) for one in chosen]
@@ -82,13 +82,17 @@ class Round:
 
     def _recover(self, fault):
         firelane, deadline = self._stage.firelane, time.time() + _PATIENCE
+        cost = 0
         while True:
-            time.sleep(0.4)
+            # Looking must not take the processor from what it waits for.
+            time.sleep(max(0.4, 20 * cost))
+            began = time.thread_time()
             for member in firelane.members.values():
                 if not member.alive:
                     self._observed.surprises.append(f"{member.log.stem} ended unasked at {time.time():.0f}")
                     firelane.start(wait=False)
             (recovery,) = recoveries(self._recent(), [fault])
+            cost = time.thread_time() - began
             if recovery.seconds < math.inf or time.time() > deadline:
                 break
         firelane.start()
@@ -99,9 +103,7 @@ class Round:
         """What has happened since the last recovery, which keeps each look cheap however long the round."""
         observed, since = self._observed, self._settled_at
         self._runs |= {run.id: run for run in self._stage.run(self._stage.history.runs(self._read_from))}
-        self._runs = {
-            id: run for id, run in self._runs.items() if (run.ended_at or since) > since - _PATIENCE
-        }
+        self._runs = {id: run for id, run in self._runs.items() if (run.ended_at or since) > since - 10}
         deliveries = [one for one in observed.deliveries[-20_000:] if (one.acknowledged_at or 0) > since]
         # The first of `flaky` is an alert's cause or not by the one before it, which is not in view.
         first = [one.run_ids for one in deliveries if one.kind == "flaky"][:1]

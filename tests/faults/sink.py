@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections import Counter
 
 from aiohttp import web
 
@@ -12,6 +13,9 @@ from tests.faults.observations import Alert, Request
 
 @contextlib.asynccontextmanager
 async def sink(port, observed):
+    """Gives a running count of the calls of each kind."""
+    calls = Counter()
+
     async def answer(request):
         now = time.time()
         if request.path == "/alerts":
@@ -22,6 +26,7 @@ async def sink(port, observed):
         _, kind, step, run, token = request.path.split("/")
         delay, key = KINDS[kind].steps[int(step)], request.headers["idempotency-key"]
         observed.requests.append(Request(kind, int(step), run, token, key, now, now + delay))
+        calls[kind] += 1
         if delay:
             await asyncio.sleep(delay)
         return web.Response(status=500 if token.endswith(FAILS) else 200)
@@ -29,5 +34,5 @@ async def sink(port, observed):
     runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port, backlog=2048).start()
-    yield
+    yield calls
     await runner.cleanup()

@@ -45,7 +45,7 @@ class Stage(Background):
 
     def open(self):
         port = free_port()
-        self.enter(sink(port, self.observed))
+        calls = self.enter(sink(port, self.observed))
         self.mail_sink = self.enter_context(MailSink())
         env = {"FIRELANE_SMTP_URL": self.mail_sink.url, "FIRELANE_SMTP_TRUSTED_RELAYS": "127.0.0.1/32"}
         servers = self._start_servers() if self._brokers else None
@@ -60,7 +60,7 @@ class Stage(Background):
             self.callback(lambda: self.run(self.bus.close()))
         source = self._database if servers else firelane.data / "firelane.db"
         self.history = self.enter(History(source, self.observed))
-        self.traffic = self.enter(Traffic(firelane, self.observed, self._seed))
+        self.traffic = self.enter(Traffic(firelane, self.observed, self._seed, calls))
 
     def _start_servers(self):
         def start(make, *arguments):

@@ -15,17 +15,20 @@ from tests.faults.observations import Delivery
 from tests.harness import native_headers
 from tests.harness.mail_senders import letter, send_mail
 
-_TICK = 0.2
+_TICK = 0.25
 # However slow the round, each kind comes this often, so that its recovery can be timed.
 _LEAST_PER_SECOND = 2
 # In an outage senders wait for their turn, or their retries would take the processor from the recovery.
 _MOST_WAITING = defaultdict(lambda: 80, mail=4, flaky=2)
+# `flaky` runs one at a time, so after a long fault its own queue would be timed, and not the recovery.
+_MOST_FLAKY_QUEUED = 10
 _RETRY_SECONDS = 0.5
 _SENT_TWICE = 0.05
 
 
 class Traffic:
-    def __init__(self, firelane, observed, seed):
+    def __init__(self, firelane, observed, seed, calls):
+        self._sent, self._calls = Counter(), calls
         self.rate = 0
         self.acknowledged = 0
         self._firelane, self._observed, self._random = firelane, observed, random.Random(seed)
@@ -56,6 +59,7 @@ class Traffic:
         fails = FAILS if kind == "flaky" and self._random.random() < 0.5 else ""
         delivery = Delivery(kind, f"{kind}-{next(self._numbers)}{fails}", key)
         self._observed.deliveries.append(delivery)
+        self._sent[kind] += 1
         replicas = itertools.count(self._random.randrange(2))
         while not await self._attempt(delivery, next(replicas)):
             if kind == "keyless":
@@ -73,12 +77,14 @@ class Traffic:
                 if kind.share:
                     # More than a key's limit at once, so that some have to queue.
                     burst = kind.limit + 1 if kind.keys > 1 else 1
-                    owed[name] += max(self.rate * kind.share / burst, _LEAST_PER_SECOND) * _TICK
+                    owed[name] += max(self.rate * kind.share, _LEAST_PER_SECOND) * _TICK / burst
                     count, owed[name] = divmod(owed[name], 1)
                     self._launch(name, int(count), burst)
 
     def _launch(self, name, count, burst):
         sending = self._sending[name]
+        if name == "flaky" and self._sent[name] - self._calls[name] >= _MOST_FLAKY_QUEUED:
+            return
         for _ in range(min(count, _MOST_WAITING[name] // burst - len(sending))):
             task = asyncio.create_task(self._in_turn(name, burst) if KINDS[name].limit else self.send(name))
             sending.add(task)
