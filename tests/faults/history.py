@@ -28,7 +28,7 @@ class History:
 
     async def __aenter__(self):
         if isinstance(self._source, str):
-            self._pool = await asyncpg.create_pool(self._source, min_size=1, max_size=2)
+            self._pool = await asyncpg.create_pool(self._source, min_size=0, max_size=2)
         self._watching = asyncio.create_task(self._watch())
         return self
 

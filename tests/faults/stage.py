@@ -20,7 +20,7 @@ from tests.servers import Kafka, Postgres, Redis, free_port
 LEASE_SECONDS = Settings.model_fields["lease_seconds"].default
 
 
-class _ProxiedKafka(Kafka):
+class ProxiedKafka(Kafka):
     """Each broker has a second listener, which it advertises at its proxy's port."""
 
     def __init__(self, brokers):
@@ -67,7 +67,7 @@ class Stage(Background):
             return self.enter_context(make(*arguments))
 
         with ThreadPoolExecutor() as pool:
-            starting = pool.submit(start, _ProxiedKafka, self._brokers)
+            starting = pool.submit(start, ProxiedKafka, self._brokers)
             self.postgres, self.redis, self.kafka = start(Postgres), start(Redis), starting.result()
         to_postgres, to_redis = Proxy(free_port(), self.postgres.port), Proxy(free_port(), self.redis.port)
         self.proxies = {"Kafka": self.kafka.proxies, "Postgres": [to_postgres], "Redis": [to_redis]}

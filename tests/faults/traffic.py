@@ -21,7 +21,7 @@ _LEAST_PER_SECOND = 2
 # In an outage senders wait for their turn, or their retries would take the processor from the recovery.
 _MOST_WAITING = defaultdict(lambda: 80, mail=4, flaky=2)
 # `flaky` runs one at a time, so after a long fault its own queue would be timed, and not the recovery.
-_MOST_FLAKY_QUEUED = 10
+_MOST_FLAKY_QUEUED = 3
 _RETRY_SECONDS = 0.5
 _SENT_TWICE = 0.05
 
