@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, RequestTimedOutError
 
 from firelane_platform.bus import Record
 from firelane_platform.bus.limits import ANSWER_SECONDS, BATCH_BYTES, BATCH_RECORDS
@@ -85,6 +85,19 @@ async def finish(stopping: Awaitable[object]) -> None:
 
 
 class Consumer(AIOKafkaConsumer):  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._send, self._client.send = self._client.send, self._send_or_hang_up
+
+    async def _send_or_hang_up(self, *request: Any, **options: Any) -> Any:
+        """What silenced one connection has likely silenced all, and each would take a timeout to find out."""
+        try:
+            return await self._send(*request, **options)
+        except RequestTimedOutError:
+            for connection in list(self._client._conns.values()):
+                connection.close()
+            raise
+
     async def stop(self) -> None:
         """During an outage aiokafka trips over its own cancelled fetch, and leaves its connections open."""
         try:

@@ -27,8 +27,9 @@ _MEMBERSHIP = {
     # The least that a broker allows by default. Heartbeats go on while a handler waits.
     "session_timeout_ms": 6000,
     "heartbeat_interval_ms": 500,
-    "rebalance_timeout_ms": 10_000,
-    "request_timeout_ms": 15_000,
+    "rebalance_timeout_ms": 6000,
+    # Joining may take a whole rebalance. This is also how long a dead connection goes unnoticed.
+    "request_timeout_ms": 7000,
 }
 # After a poll that times out FastStream sleeps as long again, deaf to new records. So none ever does.
 _POLL_MS = 50 * 365 * 86_400_000
