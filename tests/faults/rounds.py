@@ -95,7 +95,9 @@ class Round:
             cost = time.thread_time() - began
             if recovery.seconds < math.inf or time.time() > deadline:
                 break
-        firelane.start()
+        # Together, since each may take seconds to find that its connections are dead.
+        with ThreadPoolExecutor(len(firelane.members)) as pool:
+            list(pool.map(lambda member: firelane.start(*member), firelane.members))
         self._settled_at, self._read_from = fault.ended, fault.began - 5
         return recovery
 
