@@ -3,6 +3,8 @@
 import contextlib
 import socket
 
+import pytest
+
 
 def test_every_process_reports_its_health_and_metrics(firelane):
     for member in firelane.members.values():
@@ -30,3 +32,18 @@ def test_the_links_in_alerts_say_how_to_read_what_they_name(firelane):
     assert "firelane runs abc" in firelane.http.get(f"{firelane.url}/runs/abc").text
     assert "firelane why nightly" in firelane.http.get(f"{firelane.url}/automations/nightly").text
     assert firelane.http.get(f"{firelane.url}/automations/a;rm").status_code == 404
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_request_that_offers_an_upgrade_keeps_its_body(firelane, chunked):
+    name = firelane.add([{"log": "{{webhook.n}}"}], {"webhook": {"signature": "none"}})
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABk"}
+    body = iter([b'{"n"', b": 7}"]) if chunked else b'{"n": 7}'
+    answer = firelane.http.post(firelane.webhook_urls[name], content=body, headers=offer)
+    assert firelane.wait_run(answer.json()["executionId"])["steps"][0]["log"] == ["7"]
+
+
+@pytest.mark.parametrize(("charset", "status"), [("binary", 200), ("iso-2022-jp-2", 400)])
+def test_an_odd_charset_is_carried_or_refused_by_name(firelane, charset, status):
+    headers = {"content-type": f"application/octet-stream; charset={charset}"}
+    assert firelane.post(firelane.add([{"log": "x"}]), b"\x1b.J\x1bNA", headers=headers).status_code == status

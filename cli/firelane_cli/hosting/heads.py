@@ -3,13 +3,13 @@
 import asyncio
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from firelane_cli.hosting.upgrades import DeclinedUpgrades
 
 MOST_BYTES = 512 * 1024
 MOST_SECONDS = 30.0
 
 
-class BoundedHeads(HttpToolsProtocol):
+class BoundedHeads(DeclinedUpgrades):
     _in_head = True
     _head_bytes = 0
     _patience: asyncio.TimerHandle | None = None

@@ -15,8 +15,11 @@ FORM = "application/x-www-form-urlencoded"
 
 _OPENS_JSON = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+[{\[]")
 _OPENS_FORM = re.compile(rb'[^=<"\r\n]*+=')
-# Python has codecs that are not character sets, and some of those take quadratic time.
-_CHARSETS = re.compile(r"utf-(16|32).*|iso.*|cp\d+|mac-.*|koi8.*|euc_.*|gb.*|big5.*|shift_jis.*|tis-620")
+# Python has codecs that are not character sets, some of which take quadratic time, and its iso2022_jp_2
+# raises RuntimeError on some input.
+_CHARSETS = re.compile(
+    r"utf-(16|32).*|iso(?!2022_jp_2$).*|cp\d+|mac-.*|koi8.*|euc_.*|gb.*|big5.*|shift_jis.*|tis-620"
+)
 
 
 def media_type(content_type: str) -> str:
@@ -64,6 +67,9 @@ def _labelled(content_type: str) -> str | None:
     message = Message()
     message["content-type"] = content_type
     label = message.get_content_charset() or "utf-8"
+    # What `file --mime` says of anything that is not text.
+    if label == "binary":
+        return None
     with contextlib.suppress(LookupError, ValueError):
         name = codecs.lookup(label).name
         if name in ("utf-8", "utf-8-sig", "ascii"):

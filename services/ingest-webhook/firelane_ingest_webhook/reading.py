@@ -67,8 +67,6 @@ async def read(request: Request, receive: Receive, most: int, room: Room) -> Non
     if int(request.headers.get("content-length", 0)) > most:
         raise answers.too_large("The body", most)
     request.wire = request.data = await _arrived(request, receive, most, room)
-    if not request.wire and _is_cut_off_by_an_upgrade(request.headers):
-        raise answers.bad_payload("it follows an Upgrade header. Send it as plain HTTP/1.1")
     coding = request.headers.get("content-encoding", "").lower()
     if coding in ("gzip", "x-gzip") and request.wire:
         request.data = await _inflated(request, most, room)
@@ -82,12 +80,6 @@ async def discard(receive: Receive) -> None:
         async with asyncio.timeout(_LINGER_SECONDS):
             while (await receive()).get("more_body"):
                 pass
-
-
-def _is_cut_off_by_an_upgrade(headers: dict[str, str]) -> bool:
-    """httptools takes what follows such a head for another protocol, and reports an empty body."""
-    announced = "transfer-encoding" in headers or int(headers.get("content-length", 0)) > 0
-    return announced and "upgrade" in headers
 
 
 async def _arrived(request: Request, receive: Receive, most: int, room: Room) -> bytes:

@@ -311,15 +311,6 @@ async def test_a_body_that_breaks_off_starts_nothing(ingest):
     assert "closed" in read_fires(record.value).refusal.detail
 
 
-@pytest.mark.parametrize("framing", ["content-length: 2", "transfer-encoding: chunked"])
-async def test_a_body_that_the_server_withheld_is_not_taken_for_an_empty_one(ingest, framing):
-    await ingest.define(signature="none")
-    async with ingest.upload(framing, "connection: upgrade", "upgrade: h2c") as (reader, _):
-        assert b" 400 " in await reader.readline()
-    [fire] = await ingest.fires()
-    assert "Upgrade" in fire.refusal.detail
-
-
 async def test_a_webhook_switched_off_during_an_upload_does_not_take_it(ingest):
     await ingest.define(signature="none")
     async with ingest.upload("content-length: 2", "expect: 100-continue") as (reader, writer):
