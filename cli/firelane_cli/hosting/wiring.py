@@ -93,9 +93,9 @@ class Assembly:
         )
         self.store: Store | None = None
         if backends.database:
-            from firelane_store.metrics import CountingStore
+            from firelane_store import outbox
 
-            self.store = CountingStore(backends.database, backends.bus)
+            self.store = outbox.Store(backends.database, backends.bus)
 
     def service(self, name: str, listening: Listening) -> Service:
         if name == "ingest-webhook":

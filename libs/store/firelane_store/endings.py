@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection, null, select, true
 
@@ -9,7 +10,7 @@ from firelane_contracts import jsontext, topics
 from firelane_contracts.admission import Verdict
 from firelane_contracts.events import Outcome, RunsEnded
 from firelane_platform.database.sql import among, update_by
-from firelane_store import health, lanes, outbox
+from firelane_store import health, lanes, metrics, outbox
 from firelane_store.schema.runs import runs
 
 # With errors of at most 2,000 characters, this keeps an event well under the bus's limit.
@@ -73,6 +74,7 @@ def end(connection: Connection, ended: Sequence[Ending], now: float) -> None:
 
 
 def announce(connection: Connection, outcomes: list[Outcome]) -> None:
+    outbox.afterwards(connection, partial(metrics.count, outcomes))
     for start in range(0, len(outcomes), _OUTCOMES_PER_EVENT):
         outbox.send(
             connection, topics.RUNS, RunsEnded(outcomes=outcomes[start : start + _OUTCOMES_PER_EVENT])

@@ -39,6 +39,7 @@ Owed = dict[int, Message]
 class _Said:
     messages: Owed = field(default_factory=dict)
     due: dict[str, float] = field(default_factory=dict)
+    callbacks: list[Callable[[], None]] = field(default_factory=list)
 
 
 @contextlib.contextmanager
@@ -62,6 +63,11 @@ def due(connection: Connection, queue: str, at: float) -> None:
     """Tell a runner that `queue` has a run to take at `at`, sooner than it would notice."""
     known = connection.info[_Said].due
     known[queue] = min(at, known.get(queue, at))
+
+
+def afterwards(connection: Connection, callback: Callable[[], None]) -> None:
+    """Call `callback` if this `Store.write` is known to have committed."""
+    connection.info[_Said].callbacks.append(callback)
 
 
 class Store:
@@ -97,6 +103,8 @@ class Store:
         if self.on_due is not None:
             for queue, at in said.due.items():
                 self.on_due(queue, at)
+        for callback in said.callbacks:
+            callback()
         return result
 
     async def flush(self) -> None:
