@@ -35,5 +35,7 @@ setup() {
         "$@" --editable . >&2
         echo "$wanted" >"$stamp"
     fi
+    # Without cached bytecode each process would take twice as long to start.
+    unset PYTHONDONTWRITEBYTECODE
     export PATH="$venv/bin:$PATH"
 }

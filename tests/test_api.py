@@ -87,7 +87,7 @@ def test_no_odd_body_fails_any_call(firelane):
     for method, path, operation in operations(firelane):
         if "requestBody" in operation and not path.endswith(("/run", "/send")):
             for body in bodies:
-                response = firelane.api.request(method, path[7:].format(name=name), content=body)
+                response = firelane.api.request(method, path[7:].format(name=name, id="0" * 32), content=body)
                 assert response.status_code < 500, (method, path, body[:50])
 
 

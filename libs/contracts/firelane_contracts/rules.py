@@ -21,7 +21,7 @@ class Rules(Model):
     open_email_triggers: bool = False
     """Whether an email trigger may be open to any sender."""
     agent_email_policy: Literal["members", "members_and_allowed_domains", "anyone"] = "members"
-    """Whom an agent may write to."""
+    """Its one effect is that `anyone` and open email triggers exclude each other."""
     alerts: AlertRules = AlertRules()
 
     @model_validator(mode="after")

@@ -26,7 +26,7 @@ def test_a_rotation_opens_old_values_and_seals_with_the_new_key():
 @pytest.mark.parametrize(
     "sealed",
     [Vault(OLD).seal("a"), Vault(NEW).seal("abc")[:-4], "", "v1.", "v1.é", "v2.AAAA", "plain"],
-    ids=["other key", "cut short", "empty", "no data", "not base64"],
+    ids=["other key", "cut short", "empty", "no data", "not base64", "later version", "not sealed"],
 )
 def test_a_foreign_or_damaged_value_names_the_setting(sealed):
     with pytest.raises(WrongKey, match="FIRELANE_SECRET_KEY"):
