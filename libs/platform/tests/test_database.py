@@ -2,11 +2,12 @@ import asyncio
 import contextlib
 import time
 
+import asyncpg
 import pytest
 from sqlalchemy import Column, Integer, MetaData, Table, Text, select, text
 from sqlalchemy.exc import IntegrityError
 
-from firelane_platform.database.postgres import PostgresDatabase
+from firelane_platform.database.postgres import _SERVER_SETTINGS, PostgresDatabase
 from firelane_platform.database.sql import Bulk, DatabaseTime, among, lock, upsert
 from firelane_platform.database.sqlite import SqliteDatabase
 from firelane_platform.outage import Unavailable
@@ -192,3 +193,19 @@ async def test_connections_that_all_went_silent_are_replaced_together(postgres):
             await database.write(add, "e")
             await asyncio.gather(*(database.write(add, name) for name in "fghi"))
             assert set(await database.read(counts)) == set("abcdefghi")
+
+
+async def test_a_client_that_goes_silent_in_mid_statement_loses_its_locks(postgres):
+    url = postgres.new_database()
+    async with prepared(PostgresDatabase(url, 2)) as database:
+        await database.write(add, "held")
+        silent = await asyncpg.connect(url, server_settings=_SERVER_SETTINGS)
+        await silent.execute("BEGIN; SELECT FROM counters FOR UPDATE")
+        await silent.prepare("SELECT 1")
+        unlocked = select(counters).with_for_update(skip_locked=True)
+        try:
+            async with asyncio.timeout(12):
+                while not await database.write(lambda connection: connection.execute(unlocked).all()):  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
+        finally:
+            silent.terminate()

@@ -1,12 +1,14 @@
 """Postgres through asyncpg."""
 
 import asyncio
+import contextlib
+import time
 import weakref
 from collections.abc import Callable
 from typing import Concatenate
 
 import asyncpg
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError, InterfaceError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.asyncio import create_async_engine
@@ -31,6 +33,14 @@ _SERVER_SETTINGS = {
     "enable_seqscan": "off",
     "jit": "off",
 }
+# That timeout misses a client that went silent between preparing a statement and running it, which Postgres
+# counts as active. So the other clients end its session.
+_END_ABANDONED = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = 'firelane' AND datname = current_database() AND usename = current_user
+      AND state = 'active' AND wait_event = 'ClientRead' AND state_change < now() - interval '5 seconds'
+""")
+_TIDY_SECONDS = 2
 
 
 class PostgresDatabase:
@@ -49,6 +59,8 @@ class PostgresDatabase:
             return connection
 
         self._connections: weakref.WeakSet[asyncpg.Connection] = weakref.WeakSet()
+        self._tidying: asyncio.Task[None] | None = None
+        self._tidy_at = time.monotonic() + _TIDY_SECONDS
         self._engine = create_async_engine(
             "postgresql+asyncpg://",
             async_creator=connect,
@@ -62,6 +74,9 @@ class PostgresDatabase:
     async def write(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        if time.monotonic() >= self._tidy_at:
+            self._tidy_at = float("inf")
+            self._tidying = asyncio.create_task(self._end_abandoned())
         attempt = 0
         while True:
             attempt += 1
@@ -98,7 +113,17 @@ class PostgresDatabase:
     read = write
 
     async def close(self) -> None:
+        if self._tidying:
+            self._tidying.cancel()
+            await asyncio.wait([self._tidying])
         await self._engine.dispose()
+
+    async def _end_abandoned(self) -> None:
+        try:
+            with contextlib.suppress(Unavailable, DBAPIError):
+                await self.write(lambda connection: connection.execute(_END_ABANDONED).close())
+        finally:
+            self._tidy_at = time.monotonic() + _TIDY_SECONDS
 
     def _expect_begun(self, connection: asyncpg.Connection) -> None:
         if not connection.is_closed() and not connection.is_in_transaction():
