@@ -184,15 +184,24 @@ async def test_a_hung_postgres_connection_is_an_outage(postgres):
                 assert await database.read(counts) == {}
 
 
+def sessions(connection):
+    ours = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name <> ''"
+    return set(connection.scalars(text(ours)))
+
+
 async def test_connections_that_all_went_silent_are_replaced_together(postgres):
     async with Proxy(free_port(), postgres.port) as proxy:
         url = postgres.new_database().replace(f":{postgres.port}/", f":{proxy.port}/")
         async with prepared(PostgresDatabase(url, 4)) as database:
             await asyncio.gather(*(database.write(add, name) for name in "abcd"))
+            silenced = await database.read(sessions)
             await proxy.hang(0)
             await database.write(add, "e")
             await asyncio.gather(*(database.write(add, name) for name in "fghi"))
             assert set(await database.read(counts)) == set("abcdefghi")
+            async with asyncio.timeout(20):
+                while silenced & await database.read(sessions):  # noqa: ASYNC110
+                    await asyncio.sleep(0.1)
 
 
 async def test_a_client_that_goes_silent_in_mid_statement_loses_its_locks(postgres):

@@ -34,11 +34,13 @@ _SERVER_SETTINGS = {
     "jit": "off",
 }
 # That timeout misses a client that went silent between preparing a statement and running it, which Postgres
-# counts as active. So the other clients end its session.
+# counts as active. So the other clients end its session. A client also ends those that it hung up on, or
+# each that was waiting for a lock would in turn get it and keep it for the whole timeout.
 _END_ABANDONED = text("""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = 'firelane' AND datname = current_database() AND usename = current_user
-      AND state = 'active' AND wait_event = 'ClientRead' AND state_change < now() - interval '5 seconds'
+      AND (state = 'active' AND wait_event = 'ClientRead' AND state_change < now() - interval '5 seconds'
+           OR pid = ANY(:dropped) AND pid <> pg_backend_pid())
 """)
 _TIDY_SECONDS = 2
 
@@ -59,6 +61,7 @@ class PostgresDatabase:
             return connection
 
         self._connections: weakref.WeakSet[asyncpg.Connection] = weakref.WeakSet()
+        self._dropped: set[int] = set()
         self._tidying: asyncio.Task[None] | None = None
         self._tidy_at = time.monotonic() + _TIDY_SECONDS
         self._engine = create_async_engine(
@@ -119,9 +122,13 @@ class PostgresDatabase:
         await self._engine.dispose()
 
     async def _end_abandoned(self) -> None:
+        dropped = list(self._dropped)
         try:
             with contextlib.suppress(Unavailable, DBAPIError):
-                await self.write(lambda connection: connection.execute(_END_ABANDONED).close())
+                await self.write(
+                    lambda connection: connection.execute(_END_ABANDONED, {"dropped": dropped}).close()
+                )
+                self._dropped.difference_update(dropped)
         finally:
             self._tidy_at = time.monotonic() + _TIDY_SECONDS
 
@@ -132,7 +139,9 @@ class PostgresDatabase:
     def _hang_up(self) -> None:
         """What silenced one connection has likely silenced all, and each would take a timeout to find out."""
         for connection in list(self._connections):
-            connection.terminate()
+            if not connection.is_closed():
+                self._dropped.add(connection.get_server_pid())
+                connection.terminate()
 
 
 def _is_closed(error: Exception) -> bool:
