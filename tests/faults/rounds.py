@@ -105,7 +105,8 @@ class Round:
         """What has happened since the last recovery, which keeps each look cheap however long the round."""
         observed, since = self._observed, self._settled_at
         self._runs |= {run.id: run for run in self._stage.run(self._stage.history.runs(self._read_from))}
-        self._runs = {id: run for id, run in self._runs.items() if (run.ended_at or since) > since - 10}
+        # A sender's retry can be acknowledged long after the run of its first attempt has ended.
+        self._runs = {id: run for id, run in self._runs.items() if (run.ended_at or since) > since - 120}
         deliveries = [one for one in observed.deliveries[-20_000:] if (one.acknowledged_at or 0) > since]
         # The first of `flaky` is an alert's cause or not by the one before it, which is not in view.
         first = [one.run_ids for one in deliveries if one.kind == "flaky"][:1]
