@@ -1,9 +1,10 @@
 """Limits on a request's line and headers, which uvicorn's httptools protocol would buffer without end."""
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
 from firelane_cli.hosting.upgrades import DeclinedUpgrades
+from firelane_platform.corking import Corked
 
 MOST_BYTES = 512 * 1024
 MOST_SECONDS = 30.0
@@ -16,6 +17,7 @@ class BoundedHeads(DeclinedUpgrades):
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, Corked(transport))
         self._patience = self.loop.call_later(MOST_SECONDS, transport.close)
 
     def connection_lost(self, exc: Exception | None) -> None:

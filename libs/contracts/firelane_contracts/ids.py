@@ -4,13 +4,13 @@ import hashlib
 import random
 import time
 
+# Ids are unique, not secret. A generator of our own cannot be reseeded by a team's function.
+_random = random.Random()
+
 
 def derived(*cause: object) -> str:
     """The id for a cause: the definition's id, the kind of cause, then what names this occurrence."""
     return hashlib.sha256(ascii(cause).encode()).hexdigest()[:32]
-
-
-_random = random.SystemRandom()
 
 
 def fresh() -> str:

@@ -1,10 +1,16 @@
-"""JSON that carries a payload faithfully: long integers, exact decimals, NUL and lone surrogates."""
+"""JSON that carries a payload faithfully: long integers, exact decimals, NUL and lone surrogates.
+
+msgspec does the work at several times the speed. What it refuses goes to simplejson, which takes a lone
+surrogate and can say where anything else went wrong.
+"""
 
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 from typing import Any, Self
 
+import msgspec
+import pydantic_core
 import simplejson
 
 MAX_DEPTH = 200
@@ -47,6 +53,12 @@ def _plain(value: object) -> object:
     raise TypeError(f"{type(value).__name__} cannot be written as JSON")
 
 
+def _plain_or_spelled(value: object) -> object:
+    return msgspec.Raw(str(value)) if isinstance(value, _Spelled) else _plain(value)
+
+
+_fast_decode = msgspec.json.Decoder(float_hook=_fraction).decode
+_fast_encode = msgspec.json.Encoder(enc_hook=_plain_or_spelled, decimal_format="number").encode
 _decoder = simplejson.JSONDecoder(parse_float=_fraction, allow_nan=False)
 _encoder = simplejson.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), allow_nan=False, namedtuple_as_object=False, default=_plain
@@ -59,8 +71,33 @@ def loads(data: bytes | str, *, ours: bool = False) -> Any:
     What is `ours` may be nested deeper, since it wraps a value that was itself at the limit.
     """
     try:
+        value = _fast_decode(data)
+    except (ValueError, ArithmeticError, RecursionError):
+        value = _careful_decode(data)
+    # Each level takes two characters.
+    if not ours and len(data) > 2 * MAX_DEPTH and _openings(data) > MAX_DEPTH and deeper_than(value, MAX_DEPTH):
+        raise BadJson(_TOO_DEEP)
+    return value
+
+
+def is_plainly_valid(data: bytes) -> bool:
+    """A cheap look, for a body whose value may never be needed. When it is false, ask `loads`."""
+    try:
+        # It refuses nesting past 200 as we do.
+        pydantic_core.from_json(data, allow_inf_nan=False, cache_strings="keys")
+    except ValueError:
+        return False
+    return True
+
+
+def _openings(data: bytes | str) -> int:
+    return data.count("{") + data.count("[") if isinstance(data, str) else data.count(b"{") + data.count(b"[")
+
+
+def _careful_decode(data: bytes | str) -> Any:
+    try:
         text = data if isinstance(data, str) else data.decode()
-        value = _decoder.decode(text.removeprefix("\ufeff"))
+        return _decoder.decode(text.removeprefix("\ufeff"))
     except UnicodeDecodeError as error:
         raise BadJson(f"the text is not valid UTF-8 at byte {error.start}") from None
     except simplejson.JSONDecodeError as error:
@@ -69,9 +106,6 @@ def loads(data: bytes | str, *, ours: bool = False) -> Any:
         raise BadJson(_TOO_DEEP) from None
     except (ValueError, ArithmeticError):
         raise BadJson(_TOO_LONG) from None
-    if not ours and text.count("{") + text.count("[") > MAX_DEPTH and deeper_than(value, MAX_DEPTH):
-        raise BadJson(_TOO_DEEP)
-    return value
 
 
 def deeper_than(value: object, most: int) -> bool:
@@ -91,8 +125,11 @@ def deeper_than(value: object, most: int) -> bool:
 
 def dumps(value: Any) -> bytes:
     """Compact JSON in valid UTF-8."""
-    # Only lone surrogates cannot be encoded, and Python's escape for them is also JSON's.
-    return _encoder.encode(value).encode("utf-8", "backslashreplace")
+    try:
+        return _fast_encode(value)
+    except UnicodeEncodeError:
+        # Only lone surrogates cannot be encoded, and Python's escape for them is also JSON's.
+        return _encoder.encode(value).encode("utf-8", "backslashreplace")
 
 
 def printable(text: str, most: int = 2000) -> str:

@@ -7,9 +7,10 @@ from email.message import Message
 from functools import lru_cache
 from typing import Any, Literal
 
-from firelane_contracts import payloads
+from firelane_contracts import jsontext, payloads
 from firelane_contracts.events import Body
 from firelane_contracts.payloads import BadPayload
+from firelane_contracts.tokens import MISSING
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -27,7 +28,10 @@ def media_type(content_type: str) -> str:
 
 
 def recognise(data: bytes, content_type: str) -> tuple[Body, Any]:
-    """The body's format and charset, and its value. Raises BadPayload."""
+    """The body's format and charset, and its value or, if it was enough to check it, MISSING.
+
+    Raises BadPayload.
+    """
     media, charset = media_type(content_type), _charset(data, content_type)
     # curl calls any body a form unless told otherwise, and fetch calls any string plain text.
     unlabelled = media in ("", FORM, "text/plain")
@@ -45,6 +49,8 @@ def recognise(data: bytes, content_type: str) -> tuple[Body, Any]:
 
 def _read_as(data: bytes, format: Literal["json", "form", "text"], charset: str | None) -> tuple[Body, Any]:
     shape = _shape(format, charset)
+    if format == "json" and charset is None and jsontext.is_plainly_valid(data):
+        return shape, MISSING
     return shape, payloads.parse(data, shape)
 
 

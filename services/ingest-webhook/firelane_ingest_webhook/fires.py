@@ -25,5 +25,5 @@ async def publish(
         traceparent=tracing.origin("webhook", id, request.at, trace, hook.entry.name),
         refusal=refusal,
     )
-    key = hook.entry.order_key(fire, request.data, request.payload)
+    key = hook.entry.order_key(fire, request.data, request.payload) if hook.entry.order and not refusal else None
     await parts.bus.publish([Message(topics.FIRES, fire.encode(), key)])

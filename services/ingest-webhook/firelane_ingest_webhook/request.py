@@ -36,7 +36,8 @@ class Request:
         """The body after inflation."""
         self.shape = _TEXT
         """Its format and charset."""
-        self.payload: Any = MISSING
+        self.parsed: Any = MISSING
+        """The payload, once something has needed it."""
         self.signed_by: Scheme | None = None
         """The scheme by which its sender proved that it knows the secret."""
 
@@ -49,10 +50,19 @@ class Request:
     def media_type(self) -> str:
         return recognising.media_type(self.headers.get("content-type", ""))
 
+    @property
+    def payload(self) -> Any:
+        if self.parsed is MISSING:
+            try:
+                self.parsed = payloads.parse(self.data, self.shape)
+            except payloads.BadPayload as error:
+                raise bad_payload(error) from None
+        return self.parsed
+
     def parse(self) -> None:
-        """Fill in `shape` and `payload`."""
+        """Check the body, and fill in `shape`."""
         try:
-            self.shape, self.payload = recognising.recognise(self.data, self.headers.get("content-type", ""))
+            self.shape, self.parsed = recognising.recognise(self.data, self.headers.get("content-type", ""))
         except payloads.BadPayload as error:
             raise bad_payload(error) from None
 

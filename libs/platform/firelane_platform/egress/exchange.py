@@ -14,6 +14,7 @@ from aiohttp import StreamReader
 from aiohttp.connector import Connection
 from aiohttp.helpers import parse_mimetype
 
+from firelane_platform.corking import Corked
 from firelane_platform.egress.urls import Url
 
 # Content-Security-Policy and Set-Cookie outgrow aiohttp's 8 KB.
@@ -62,7 +63,7 @@ async def exchange(connection: Connection, head: bytes, body: bytes | None, max_
         protocol.set_response_params(
             skip_payload=head.startswith(b"HEAD "), read_until_eof=True, max_field_size=_LONGEST_HEADER
         )
-        transport.write(head + body if body else head)
+        Corked(transport).write(head + body if body else head)
         message, payload = await protocol.read()
         while message.code < 200 and message.code != 101:
             message, payload = await protocol.read()
