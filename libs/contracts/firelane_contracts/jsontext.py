@@ -75,7 +75,12 @@ def loads(data: bytes | str, *, ours: bool = False) -> Any:
     except (ValueError, ArithmeticError, RecursionError):
         value = _careful_decode(data)
     # Each level takes two characters.
-    if not ours and len(data) > 2 * MAX_DEPTH and _openings(data) > MAX_DEPTH and deeper_than(value, MAX_DEPTH):
+    if (
+        not ours
+        and len(data) > 2 * MAX_DEPTH
+        and _openings(data) > MAX_DEPTH
+        and deeper_than(value, MAX_DEPTH)
+    ):
         raise BadJson(_TOO_DEEP)
     return value
 

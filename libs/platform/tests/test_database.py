@@ -7,8 +7,9 @@ import pytest
 from sqlalchemy import Column, Integer, MetaData, Table, Text, select, text
 from sqlalchemy.exc import IntegrityError
 
+from firelane_platform.database.bulk import Bulk
 from firelane_platform.database.postgres import _SERVER_SETTINGS, PostgresDatabase
-from firelane_platform.database.sql import Bulk, DatabaseTime, among, lock, upsert
+from firelane_platform.database.sql import DatabaseTime, among, lock, upsert
 from firelane_platform.database.sqlite import SqliteDatabase
 from firelane_platform.outage import Unavailable
 from tests.faults.proxy import Proxy

@@ -4,13 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select, union_all
+from sqlalchemy import Connection, select, union_all
 
 from firelane_contracts import ids, jsontext
 from firelane_contracts.admission import Arrival, Verdict
 from firelane_contracts.events import Fire, Outcome
 from firelane_contracts.statuses import RunStatus
-from firelane_platform.database.sql import Bulk, among
+from firelane_platform.database.bulk import inserts
+from firelane_platform.database.sql import among
 from firelane_store import endings, gates, lanes, outbox, queues
 from firelane_store.schema.runs import blob_refs, fires, pruned_ids, runs
 from firelane_store.sequence import next_seq
@@ -19,9 +20,9 @@ _KNOWN = union_all(
     select(runs.c.id, runs.c.digest).where(among(runs.c.id, "ids")),
     select(pruned_ids.c.id, pruned_ids.c.digest).where(among(pruned_ids.c.id, "pruned")),
 )
-_INSERT_RUNS = Bulk(lambda _: insert(runs))
-_INSERT_FIRES = Bulk(lambda _: insert(fires))
-_INSERT_BLOB_REFS = Bulk(lambda _: insert(blob_refs))
+_INSERT_RUNS = inserts(runs)
+_INSERT_FIRES = inserts(fires)
+_INSERT_BLOB_REFS = inserts(blob_refs)
 _BLANK = dict.fromkeys(runs.c.keys()) | {"epoch": 0, "recoveries": 0, "stopping": False, "spent": 0.0}
 
 Row = dict[str, Any]

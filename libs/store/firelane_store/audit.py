@@ -2,17 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection
 
 from firelane_contracts import jsontext
-from firelane_platform.database.sql import Bulk
+from firelane_platform.database.bulk import inserts
 from firelane_store.schema.organization import audit
 from firelane_store.sequence import next_seq
 
 FIRELANE = "firelane"
 """The actor of changes that no person made."""
 
-_INSERT = Bulk(lambda _: insert(audit))
+_INSERT = inserts(audit)
 
 
 class Change(NamedTuple):

@@ -7,7 +7,8 @@ from sqlalchemy import Connection, select
 
 from firelane_contracts import topics
 from firelane_contracts.entries import Entry
-from firelane_platform.database.sql import among, overwrite
+from firelane_platform.database.bulk import overwrite
+from firelane_platform.database.sql import among
 from firelane_store import outbox
 from firelane_store.schema.messages import entries
 
@@ -30,9 +31,9 @@ def publish(connection: Connection, changed: Sequence[Entry]) -> None:
     last = {
         key: revision for key, revision in connection.execute(_REVISIONS, {"keys": [e.key for e in changed]})
     }
-    rows = []
+    rows = {}
     for entry in changed:
         entry.revision = max(last.get(entry.key, 0) + 1, time.time_ns() // 1000)
         outbox.send(connection, topics.DEFINITIONS, entry, entry.key)
-        rows.append({"key": entry.key, "revision": entry.revision, "value": entry.encode()})
-    _SAVE(connection, rows)
+        rows[entry.key] = {"key": entry.key, "revision": entry.revision, "value": entry.encode()}
+    _SAVE(connection, list(rows.values()))

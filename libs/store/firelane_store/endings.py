@@ -9,7 +9,8 @@ from sqlalchemy import Connection, null, select, true
 from firelane_contracts import jsontext, topics
 from firelane_contracts.admission import Verdict
 from firelane_contracts.events import Outcome, RunsEnded
-from firelane_platform.database.sql import among, update_by
+from firelane_platform.database.bulk import update_by
+from firelane_platform.database.sql import among
 from firelane_store import health, lanes, metrics, outbox
 from firelane_store.schema.runs import runs
 

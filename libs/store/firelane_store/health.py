@@ -8,7 +8,8 @@ from sqlalchemy import Connection, delete, select
 from firelane_contracts import ids, topics
 from firelane_contracts.events import Notice, Outcome
 from firelane_contracts.statuses import FAILED
-from firelane_platform.database.sql import among, lock, overwrite
+from firelane_platform.database.bulk import overwrite
+from firelane_platform.database.sql import among, lock
 from firelane_store import audit, lifecycle, outbox
 from firelane_store.schema.definitions import automations
 from firelane_store.schema.runs import failing

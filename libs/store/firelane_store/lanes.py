@@ -13,7 +13,6 @@ from sqlalchemy import (
     delete,
     exists,
     func,
-    insert,
     literal_column,
     null,
     select,
@@ -22,7 +21,8 @@ from sqlalchemy import (
 
 from firelane_contracts.admission import Lane, Verdict
 from firelane_platform.database import sql
-from firelane_platform.database.sql import Bulk, among
+from firelane_platform.database.bulk import Bulk, inserts
+from firelane_platform.database.sql import among
 from firelane_store import outbox
 from firelane_store.schema.runs import places, runs
 
@@ -40,7 +40,7 @@ _REPLACEABLE = (
     .where(among(places.c.lane, "lanes"), places.c.replaceable)
     .order_by(places.c.ticket)
 )
-_INSERT = Bulk(lambda _: insert(places))
+_INSERT = inserts(places)
 _LEAVE = delete(places).where(among(places.c.run_seq, "seqs")).returning(places.c.lane, places.c.slot)
 _GRANT = Bulk(
     lambda _: (

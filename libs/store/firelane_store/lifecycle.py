@@ -10,7 +10,8 @@ from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.entries import AutomationEntry, Endpoint, key_of
 from firelane_contracts.plans import Plan
 from firelane_contracts.statuses import LISTENING, PAUSED, Action, AutomationStatus
-from firelane_platform.database.sql import among, overwrite
+from firelane_platform.database.bulk import overwrite
+from firelane_platform.database.sql import among
 from firelane_store import audit, catalog
 from firelane_store.plans import CURRENT
 from firelane_store.schema.definitions import automations, definitions, versions

@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Concatenate
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, select
 
 from firelane_contracts import topics
 from firelane_contracts.events import Event, RunsDue
 from firelane_platform.batching import Batcher
 from firelane_platform.bus import Bus, Message
 from firelane_platform.database import Database, P, T
-from firelane_platform.database.sql import Bulk, among
+from firelane_platform.database.bulk import inserts
+from firelane_platform.database.sql import among
 from firelane_platform.outage import Unavailable
 from firelane_store import queues
 from firelane_store.schema.messages import outbox
@@ -29,7 +30,7 @@ _CLOCK_SKEW_SECONDS = 3600
 _SWEEP_ROWS = 1000
 _SWEEP_BYTES = 8 * 2**20
 
-_INSERT = Bulk(lambda _: insert(outbox))
+_INSERT = inserts(outbox)
 _DELETE = delete(outbox).where(among(outbox.c.seq, "seqs"))
 
 Owed = dict[int, Message]

@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from firelane_contracts.admission import Pace
-from firelane_platform.database.sql import among, overwrite
+from firelane_platform.database.bulk import overwrite
+from firelane_platform.database.sql import among
 from firelane_store.schema.runs import paces
 
 _STATES = select(paces.c.name, paces.c.state).where(among(paces.c.name, "names"))

@@ -25,5 +25,9 @@ async def publish(
         traceparent=tracing.origin("webhook", id, request.at, trace, hook.entry.name),
         refusal=refusal,
     )
-    key = hook.entry.order_key(fire, request.data, request.payload) if hook.entry.order and not refusal else None
+    key = (
+        hook.entry.order_key(fire, request.data, request.payload)
+        if hook.entry.order and not refusal
+        else None
+    )
     await parts.bus.publish([Message(topics.FIRES, fire.encode(), key)])

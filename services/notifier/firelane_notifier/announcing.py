@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection
 
 from firelane_contracts.alerts import RECOVERIES, Channel
 from firelane_contracts.catalog import Catalog
@@ -12,7 +12,8 @@ from firelane_notifier import pending
 from firelane_notifier.alert import Alert
 from firelane_notifier.memory import Memory
 from firelane_notifier.people import People
-from firelane_platform.database.sql import Bulk, upsert
+from firelane_platform.database.bulk import Bulk, inserts
+from firelane_platform.database.sql import upsert
 from firelane_platform.settings import Settings
 from firelane_store.outbox import Store
 from firelane_store.schema.alerts import failure_queue, notifications
@@ -27,7 +28,7 @@ _NO_SERVER = "No email was sent: no mail server is configured. Set FIRELANE_SMTP
 _NO_ADDRESS = "No email was sent: nobody it concerns has an address. Set `alerts.email` in the settings."
 _UNHANDLED = {"status": "open", "handled_by": None, "handled_at": None}
 
-_NOTIFY = Bulk(lambda _: insert(notifications))
+_NOTIFY = inserts(notifications)
 # A silence is announced anew if it is expected to end again after its first alert has been forgotten.
 _ENQUEUE = Bulk(lambda connection: upsert(connection, failure_queue).on_conflict_do_nothing())
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from firelane_contracts.alerts import AlertKind
-from firelane_platform.database.sql import among, overwrite
+from firelane_platform.database.bulk import overwrite
+from firelane_platform.database.sql import among
 from firelane_store.schema.alerts import incidents, pending_alerts
 
 _SAVE = overwrite(incidents)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 
-from firelane_platform.database.sql import Bulk, among, lock, overwrite
+from firelane_platform.database.bulk import inserts, overwrite
+from firelane_platform.database.sql import among, lock
 from firelane_store.schema.alerts import alert_marks, alerted
 
 DAY = 86_400
@@ -14,7 +15,7 @@ HORIZON = "horizon"
 _MARKS = select(alert_marks.c.name, alert_marks.c.at).where(among(alert_marks.c.name, "names"))
 _KNOWN = select(alerted.c.id).where(among(alerted.c.id, "ids"))
 _SAVE_MARKS = overwrite(alert_marks)
-_REMEMBER = Bulk(lambda _: insert(alerted))
+_REMEMBER = inserts(alerted)
 
 
 def marks(connection: Connection, names: Iterable[str]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Alerts on their way out. Each is a row until it is delivered, leased to one notifier at a time."""
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, select, update
 
 from firelane_contracts import ids
 from firelane_contracts.alerts import RECOVERIES, Channel
@@ -8,13 +8,14 @@ from firelane_notifier import mail_cap, subjects
 from firelane_notifier.alert import Alert
 from firelane_notifier.channels import Delivery, Undelivered
 from firelane_notifier.people import People
-from firelane_platform.database.sql import Bulk, lock
+from firelane_platform.database.bulk import inserts
+from firelane_platform.database.sql import lock
 from firelane_store.schema.alerts import pending_alerts as pending
 from firelane_store.sequence import next_seq
 
 _LOOKED_AT_PER_CLAIM = 20
 _HELD_BACK = "\n\nThis mail was held back by the limit of one a day, and the trouble has not ended since."
-_ADD = Bulk(lambda _: insert(pending))
+_ADD = inserts(pending)
 _earlier = pending.alias("earlier")
 _NEXT = (
     select(pending)

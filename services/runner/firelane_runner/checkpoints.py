@@ -10,7 +10,8 @@ from firelane_contracts import jsontext, topics
 from firelane_contracts.admission import Verdict
 from firelane_contracts.statuses import LiveStatus
 from firelane_platform.batching import Batcher
-from firelane_platform.database.sql import among, overwrite, update_by
+from firelane_platform.database.bulk import overwrite, update_by
+from firelane_platform.database.sql import among
 from firelane_platform.outage import persist
 from firelane_runner import hearing
 from firelane_runner.run import Run

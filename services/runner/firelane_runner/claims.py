@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Text, bindparam, func, literal_column, null, select, update
 
-from firelane_platform.database.sql import among, update_by
+from firelane_platform.database.bulk import update_by
+from firelane_platform.database.sql import among
 from firelane_runner import journal
 from firelane_runner.capacity import Capacity
 from firelane_store import endings, gates, lanes, outbox, queues

@@ -15,7 +15,8 @@ from firelane_contracts.tokens import MISSING, dig, prose
 from firelane_platform.blobs import Blobs
 from firelane_platform.bus import Record, Rejected
 from firelane_platform.bus.decoding import decoded
-from firelane_platform.database.sql import Bulk, among, lock, upsert
+from firelane_platform.database.bulk import Bulk
+from firelane_platform.database.sql import among, lock, upsert
 from firelane_store import outbox
 from firelane_store.outbox import Store
 from firelane_store.schema.definitions import awaited

@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import Connection, delete, null, select
 
 from firelane_contracts import ids
-from firelane_platform.database.sql import DatabaseTime, among, update_by, upsert
+from firelane_platform.database.bulk import update_by
+from firelane_platform.database.sql import DatabaseTime, among, upsert
 from firelane_platform.outage import Unavailable, persist
 from firelane_runner.workers import Workers
 from firelane_store import outbox, queues

@@ -12,7 +12,8 @@ from firelane_contracts import topics
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.entries import AutomationEntry
 from firelane_platform import tracing
-from firelane_platform.database.sql import among, update_by
+from firelane_platform.database.bulk import update_by
+from firelane_platform.database.sql import among
 from firelane_platform.outage import persist, rest
 from firelane_scheduler import slots
 from firelane_store import audit, lifecycle, outbox

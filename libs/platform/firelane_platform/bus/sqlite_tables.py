@@ -21,7 +21,8 @@ from sqlalchemy import (
 
 from firelane_platform.bus import Headers, Lag, Message, Record
 from firelane_platform.bus.limits import BATCH_BYTES, BATCH_RECORDS
-from firelane_platform.database.sql import Bulk, among, upsert
+from firelane_platform.database.bulk import Bulk
+from firelane_platform.database.sql import among, upsert
 
 _METADATA = MetaData()
 _topics = Table(

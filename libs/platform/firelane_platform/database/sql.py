@@ -1,16 +1,13 @@
-"""The few constructs that SQLite and Postgres spell differently, and a fast way to write many rows."""
+"""The few constructs that SQLite and Postgres spell differently."""
 
 import json
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import (
     ARRAY,
     Boolean,
-    ClauseElement,
-    Column,
     ColumnElement,
     Connection,
     Dialect,
@@ -19,7 +16,6 @@ from sqlalchemy import (
     TypeDecorator,
     bindparam,
     text,
-    update,
 )
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
@@ -101,45 +97,3 @@ def lock(connection: Connection, space: str, names: Iterable[str]) -> None:
         return
     if buckets := sorted({zlib.crc32(name.encode()) % _LOCK_BUCKETS for name in names}):
         connection.execute(_LOCK, {"space": zlib.crc32(space.encode()) >> 1, "buckets": buckets})
-
-
-class Bulk:
-    """A statement for many rows, compiled once and handed straight to the driver.
-
-    SQLAlchemy's work on each row's parameters costs more than the database's, so this skips it: values must
-    be ones that the driver takes as they are, and every parameter must be in every row.
-    """
-
-    def __init__(self, build: Callable[[Connection], ClauseElement]) -> None:
-        self._build = build
-        self._compiled: dict[str, tuple[str, Callable[[Any], Any]]] = {}
-
-    def __call__(self, connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-        if not rows:
-            return
-        name = connection.dialect.name
-        if name not in self._compiled:
-            compiled = self._build(connection).compile(dialect=connection.dialect)
-            assert isinstance(compiled, SQLCompiler) and compiled.positiontup
-            names = compiled.positiontup
-            pick = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
-            self._compiled[name] = compiled.string, pick
-        statement, pick = self._compiled[name]
-        connection.exec_driver_sql(statement, list(map(pick, rows)))
-
-
-def overwrite(table: Table) -> Bulk:
-    """Inserts whole rows, replacing any with the same primary key."""
-
-    def build(connection: Connection) -> ClauseElement:
-        statement = upsert(connection, table)
-        rest = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
-        return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=rest)
-
-    return Bulk(build)
-
-
-def update_by(key: Column[Any], *columns: str, **fixed: Any) -> Bulk:
-    """Sets `columns` from each row, and `fixed` to SQL expressions, where `key` equals the row's "key"."""
-    values: dict[str, Any] = {name: bindparam(name) for name in columns}
-    return Bulk(lambda _: update(key.table).where(key == bindparam("key")).values(**values, **fixed))

@@ -18,7 +18,8 @@ from firelane_contracts import topics
 from firelane_contracts.moments import rfc3339
 from firelane_platform.bus import DEAD_LETTERS, Message, Record
 from firelane_platform.bus.dead_letters import DeadLetter
-from firelane_platform.database.sql import among, overwrite
+from firelane_platform.database.bulk import overwrite
+from firelane_platform.database.sql import among
 from firelane_store import audit
 from firelane_store.schema.replays import settled_letters
 

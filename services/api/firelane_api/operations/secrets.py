@@ -19,7 +19,7 @@ from firelane_contracts.entries import Removed, SecretEntry, key_of
 from firelane_contracts.model import Model, Name
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.quantities import Duration
-from firelane_platform.database.sql import overwrite
+from firelane_platform.database.bulk import overwrite
 from firelane_store import audit, catalog
 from firelane_store.schema.organization import secrets
 

@@ -14,7 +14,7 @@ from firelane_api.operations.forms import parsed
 from firelane_contracts import checks, jsontext
 from firelane_contracts.entries import RulesEntry
 from firelane_contracts.rules import Rules
-from firelane_platform.database.sql import overwrite
+from firelane_platform.database.bulk import overwrite
 from firelane_store import audit, catalog
 from firelane_store.schema.organization import rules
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, update
+from sqlalchemy import Connection, delete, update
 
 from firelane_api.callers import Caller
 from firelane_api.operations.applying.edits import Edit
@@ -13,14 +13,15 @@ from firelane_contracts.definitions.mailbox import Mailbox
 from firelane_contracts.definitions.steps import walk
 from firelane_contracts.entries import Entry, MailboxEntry, Removed, key_of
 from firelane_contracts.plans import Plan
-from firelane_platform.database.sql import Bulk, among, update_by, upsert
+from firelane_platform.database.bulk import Bulk, inserts, update_by
+from firelane_platform.database.sql import among, upsert
 from firelane_store import audit, catalog
 from firelane_store.schema.definitions import awaited, definitions, tags, versions
 
-_CREATE = Bulk(lambda _: insert(definitions))
+_CREATE = inserts(definitions)
 _UPDATE = update_by(definitions.c.id, "version", "updated_at")
-_VERSIONS = Bulk(lambda _: insert(versions))
-_TAGS = Bulk(lambda _: insert(tags))
+_VERSIONS = inserts(versions)
+_TAGS = inserts(tags)
 _AWAITED = Bulk(lambda connection: upsert(connection, awaited).on_conflict_do_nothing())
 
 _VERBS = {"created": "create", "updated": "update", "trashed": "trash"}
