@@ -93,6 +93,7 @@ def _name_of(service: Service) -> str:
 
 def _tune() -> None:
     # Nearly all garbage goes by reference counts, and full collections over a batch in flight only cost time.
+    gc.enable()
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)
     # Each run in flight may hold a connection, and the usual soft limit is 1,024 files.

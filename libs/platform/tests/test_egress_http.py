@@ -246,3 +246,16 @@ async def test_requests_share_a_connection_and_a_large_body_arrives_whole(site):
     assert [request.line[2] for request in site.seen] == [body, body]
     assert site.seen[0].peer == site.seen[1].peer
     assert site.seen[0].headers["Host"] == f"127.0.0.1:{site.port}"
+
+
+async def test_an_answer_that_nobody_asked_for_is_not_taken_for_the_next():
+    async def reply(reader, writer):
+        request = await reader.readuntil(b"data")
+        answer = b"HTTP/1.1 200 OK\r\ncontent-length: 1\r\n\r\n"
+        writer.write(answer + b"1" + answer + b"x" if b"/first" in request else answer + b"2")
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(reply, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        assert (await call(f"{url}/first", f"{url}/second")).body == b"2"

@@ -1,25 +1,25 @@
-"""One request and its answer, on a connection from aiohttp's pool and through aiohttp's parser.
+"""Requests and answers on one connection, parsed by httptools.
 
-ClientSession is left out: its work on cookies, proxies, tracing and payload types costs twice what the
-exchange does, and it sends a GET, PUT or DELETE again after a disconnect. This leans on the interface of
-`Connection.protocol`, which is why aiohttp is held to one minor version.
+aiohttp makes the connection. Its session, streams and pool are left out: together they cost several times what
+the exchange does, and they send a GET, PUT or DELETE again after a disconnect.
 """
 
+import asyncio
 import base64
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
-from aiohttp import StreamReader
-from aiohttp.connector import Connection
+import httptools
 from aiohttp.helpers import parse_mimetype
 
 from firelane_platform.corking import Corked
 from firelane_platform.egress.urls import Url
 
-# Content-Security-Policy and Set-Cookie outgrow aiohttp's 8 KB.
-_LONGEST_HEADER = 65_536
-_DEFAULTS = {"accept": "*/*", "accept-encoding": "gzip, deflate", "user-agent": "Firelane"}
+_LONGEST_HEAD = 256 * 1024
+_DEFAULTS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "Firelane"}
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _WITH_BODY = ("POST", "PUT", "PATCH")
 
 
@@ -54,49 +54,111 @@ def head(method: str, url: Url, headers: Mapping[str, str], body: bytes | None) 
     return f"{method} {url.target} HTTP/1.1\r\n{lines}\r\n".encode()
 
 
-async def exchange(connection: Connection, head: bytes, body: bytes | None, max_bytes: int) -> Response:
-    """Gives the connection back to its pool, or closes it."""
-    protocol, transport = connection.protocol, connection.transport
-    try:
-        if protocol is None or transport is None or transport.is_closing():
-            raise ConnectionResetError
-        protocol.set_response_params(
-            skip_payload=head.startswith(b"HEAD "), read_until_eof=True, max_field_size=_LONGEST_HEADER
+class Line(asyncio.Protocol):
+    """Takes over `transport`, and carries one exchange at a time."""
+
+    def __init__(self, transport: asyncio.Transport, on_close: Callable[[], None]) -> None:
+        self.reusable = False
+        self._transport = transport
+        self._writer = Corked(transport)
+        self._on_close = on_close
+        self._loop = asyncio.get_running_loop()
+        self._answer: asyncio.Future[Response] | None = None
+        self._parser = httptools.HttpResponseParser(self)
+        self._parser.set_dangerous_leniencies(
+            lenient_headers=True, lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
         )
-        Corked(transport).write(head + body if body else head)
-        message, payload = await protocol.read()
-        while message.code < 200 and message.code != 101:
-            message, payload = await protocol.read()
-        response = Response(
-            message.code, _lowered(message.headers), await _read(payload, message.code, max_bytes)
-        )
-    except BaseException:
-        if transport is not None:
-            transport.abort()
-        connection.close()
-        raise
-    if transport.get_write_buffer_size():
-        # The server answered before it had the whole body.
-        transport.abort()
-        connection.close()
-    else:
-        connection.release()
-    return response
+        self.on_message_begin()
+        transport.set_protocol(self)
 
+    async def exchange(self, head: bytes, body: bytes | None, max_bytes: int, deadline: float) -> Response:
+        """Raises Overflow, OSError or ValueError, and the connection is then closed."""
+        answer = self._answer = self._loop.create_future()
+        self.reusable, self._bodiless, self._max_bytes = False, head.startswith(b"HEAD "), max_bytes
+        self._head_bytes = self._status = 0
+        timer = self._loop.call_at(deadline, self._time_out)
+        try:
+            self._writer.write(head + body if body else head)
+            return await answer
+        finally:
+            timer.cancel()
+            self._answer = None
+            if not self.reusable:
+                self.close()
 
-def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
-    lowered: dict[str, str] = {}
-    for spelling, value in headers.items():
-        name = spelling.lower()
-        lowered[name] = f"{lowered[name]}, {value}" if name in lowered else value
-    return lowered
+    def close(self) -> None:
+        self.reusable = False
+        self._transport.abort()
+        self._on_close()
 
+    def data_received(self, data: bytes) -> None:
+        try:
+            self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            self._fail(ValueError())
+        if self._answer is None:
+            self.close()
+        elif not self._status:
+            self._head_bytes += len(data)
+            if self._head_bytes > _LONGEST_HEAD:
+                self._fail(ValueError())
 
-async def _read(payload: StreamReader, status: int, max_bytes: int) -> bytes:
-    chunks, size = [], 0
-    while not payload.at_eof():
-        chunks.append(await payload.readany())
-        size += len(chunks[-1])
-        if size > max_bytes:
-            raise Overflow(status)
-    return b"".join(chunks)
+    def connection_lost(self, exc: Exception | None) -> None:
+        framed = "content-length" in self._headers or "chunked" in self._headers.get("transfer-encoding", "")
+        if self._status >= 200 and not framed and exc is None:
+            self._finish(False)
+        self._fail(exc or ConnectionError())
+
+    def on_message_begin(self) -> None:
+        # A second answer to one request must not pass for the answer to the next.
+        self.reusable = False
+        self._status = self._size = 0
+        self._headers: dict[str, str] = {}
+        self._chunks: list[bytes] = []
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        key, text = name.decode("latin-1").lower(), value.decode(errors="replace").strip()
+        self._headers[key] = f"{self._headers[key]}, {text}" if key in self._headers else text
+
+    def on_headers_complete(self) -> None:
+        self._status = self._parser.get_status_code()
+        # The parser cannot be told that the body which these headers describe will not come.
+        if self._bodiless and self._status >= 200:
+            self._finish(False)
+
+    def on_body(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        if self._size > self._max_bytes:
+            self._fail(Overflow(self._status))
+        else:
+            self._chunks.append(chunk)
+
+    def on_message_complete(self) -> None:
+        if self._status >= 200:
+            # With bytes still unsent, the server has answered before it had the whole body.
+            self._finish(self._parser.should_keep_alive() and not self._transport.get_write_buffer_size())
+        else:
+            self._status = 0
+
+    def _finish(self, reusable: bool) -> None:
+        if self._answer is None or self._answer.done():
+            return None
+        body = b"".join(self._chunks)
+        self._chunks = []
+        if body and self._headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
+            try:
+                body = zlib.decompressobj(wbits=_GZIP_OR_ZLIB).decompress(body, self._max_bytes + 1)
+            except zlib.error:
+                return self._fail(ValueError())
+        if len(body) > self._max_bytes:
+            return self._fail(Overflow(self._status))
+        self.reusable = reusable
+        return self._answer.set_result(Response(self._status, self._headers, body))
+
+    def _time_out(self) -> None:
+        self._fail(TimeoutError())
+
+    def _fail(self, error: Exception) -> None:
+        self.close()
+        if self._answer is not None and not self._answer.done():
+            self._answer.set_exception(error)

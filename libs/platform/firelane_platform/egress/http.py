@@ -13,7 +13,8 @@ from yarl import URL
 
 from firelane_platform.egress.addresses import EgressPolicy
 from firelane_platform.egress.connector import Attempt, GuardedConnector
-from firelane_platform.egress.exchange import Overflow, Response, exchange, head
+from firelane_platform.egress.exchange import Overflow, Response, head
+from firelane_platform.egress.pool import Pool
 from firelane_platform.egress.urls import Url, parse_url
 
 __all__ = [
@@ -80,6 +81,7 @@ class HttpClient:
         self._policy = EgressPolicy(allow)
         self._ssl_context = ssl_context
         self._connector: GuardedConnector | None = None
+        self._pool = Pool()
 
     async def request(
         self,
@@ -105,34 +107,33 @@ class HttpClient:
         raise BadRequest(f"{parse_url(url).origin.host} redirected more than {_MOST_REDIRECTS} times")
 
     async def close(self) -> None:
+        self._pool.close()
         if connector := self._connector:
             self._connector = None
             await connector.close()
 
     async def _exchange(self, request: _Request, deadline: float, max_bytes: int) -> Response:
-        self._connector = self._connector or GuardedConnector(self._policy, self._ssl_context)
         url = request.url
         if url.user and "authorization" in request.headers:
             raise BadRequest("A user and password in the URL cannot be combined with an Authorization header")
         attempt = Attempt(url.origin.raw_host or "")
         sent = head(request.method, url, request.headers, request.body)
         try:
-            async with asyncio.timeout_at(deadline):
-                connection = await self._connector.open(url.origin, attempt)
-                return await exchange(connection, sent, request.body, max_bytes)
+            if (line := self._pool.take(url.origin)) is None:
+                self._connector = self._connector or GuardedConnector(self._policy, self._ssl_context)
+                async with asyncio.timeout_at(deadline):
+                    line = await self._connector.open(url.origin, attempt)
+            attempt.connected = True
+            response = await line.exchange(sent, request.body, max_bytes, deadline)
         except Overflow as overflow:
             raise TooLarge(
                 f"{attempt.host} answered {overflow.status} with more than {max_bytes} bytes"
             ) from None
-        except (
-            aiohttp.ClientError,
-            aiohttp.http.HttpProcessingError,
-            aiohttp.EofStream,
-            OSError,
-            ValueError,
-        ) as error:
-            # aiohttp's errors can quote the answer, so they stay out of tracebacks.
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            # aiohttp's errors can quote the URL, so they stay out of tracebacks.
             raise _failure(error, attempt, request.processed) from None
+        self._pool.keep(url.origin, line)
+        return response
 
 
 def _parse(url: str) -> Url:
