@@ -1,5 +1,6 @@
 """The commands that run Firelane itself."""
 
+import gc
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
@@ -47,6 +48,7 @@ def up(
     for bundle in projects:
         bundle.validate()
 
+    _without_collections()
     from firelane_cli.hosting import starting
     from firelane_cli.hosting.data_folder import DataFolder
     from firelane_cli.welcome import Welcome
@@ -65,6 +67,7 @@ def up(
 @_host
 def serve(name: str, port: int, smtp_port: int, host: str) -> None:
     """Run one service on Kafka, Postgres and Redis."""
+    _without_collections()
     from firelane_cli.hosting import starting
 
     starting.serve(name, starting.Listening(host, port, smtp_port))
@@ -77,3 +80,8 @@ def migrate() -> None:
 
     starting.migrate()
     click.echo("The tables and topics are up to date.")
+
+
+def _without_collections() -> None:
+    """Imports make little garbage, and looking for it is a fifth of the start-up. The process turns it on again."""
+    gc.disable()

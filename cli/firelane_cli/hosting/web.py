@@ -10,7 +10,7 @@ import click
 import prometheus_client
 import uvicorn
 
-from firelane_cli.hosting.heads import BoundedHeads
+from firelane_cli.hosting.protocol import Protocol
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Asgi, Receive, Scope, Send
 
@@ -28,17 +28,18 @@ class Front:
         self._check = check
         self._metrics = metrics
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["path"]
-        if path not in ("/healthz", "/readyz", "/metrics"):
-            for prefix, app in self._routes:
-                if path.startswith(prefix):
-                    return await app(scope, receive, send)
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        for prefix, app in self._routes:
+            if scope["path"].startswith(prefix):
+                return app(scope, receive, send)
+        return self._serve(scope["path"], send)
+
+    async def _serve(self, path: str, send: Send) -> None:
         status, kind, body = await self._answer(path)
         await send(
             {"type": "http.response.start", "status": status, "headers": [(b"content-type", kind.encode())]}
         )
-        return await send({"type": "http.response.body", "body": body})
+        await send({"type": "http.response.body", "body": body})
 
     async def _answer(self, path: str) -> tuple[int, str, bytes]:
         if path == "/metrics":
@@ -83,7 +84,7 @@ async def serve(app: Front, listener: socket.socket, stopping: asyncio.Event) ->
     """Answer until `stopping` is set, then finish the requests in hand."""
     config = uvicorn.Config(
         app,
-        http=BoundedHeads,
+        http=Protocol,
         ws="none",
         interface="asgi3",
         lifespan="off",

@@ -15,7 +15,7 @@ def derived(*cause: object) -> str:
 
 def fresh() -> str:
     """An id that no cause names. It starts with the time, so that an index of them grows at one end."""
-    return f"{time.time_ns() // 1_000_000:012x}{_random.getrandbits(80):020x}"
+    return (time.time_ns() // 1_000_000 << 80 | _random.getrandbits(80)).to_bytes(16).hex()
 
 
 def for_slot(automation: str, slot: float) -> str:

@@ -58,6 +58,7 @@ def _plain_or_spelled(value: object) -> object:
 
 
 _fast_decode = msgspec.json.Decoder(float_hook=_fraction).decode
+_skim = msgspec.json.Decoder(msgspec.Raw).decode
 _fast_encode = msgspec.json.Encoder(enc_hook=_plain_or_spelled, decimal_format="number").encode
 _decoder = simplejson.JSONDecoder(parse_float=_fraction, allow_nan=False)
 _encoder = simplejson.JSONEncoder(
@@ -88,8 +89,11 @@ def loads(data: bytes | str, *, ours: bool = False) -> Any:
 def is_plainly_valid(data: bytes) -> bool:
     """A cheap look, for a body whose value may never be needed. When it is false, ask `loads`."""
     try:
-        # It refuses nesting past 200 as we do.
-        pydantic_core.from_json(data, allow_inf_nan=False, cache_strings="keys")
+        if _openings(data) <= MAX_DEPTH and data.isascii():
+            _skim(data)
+        else:
+            # Slower, and checks the encoding and the nesting too: its limit is also 200.
+            pydantic_core.from_json(data, allow_inf_nan=False, cache_strings="keys")
     except ValueError:
         return False
     return True

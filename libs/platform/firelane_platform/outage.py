@@ -26,12 +26,13 @@ def backoff(first: float = 0.05, most: float = 2.0) -> Iterator[float]:
 
 async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat `attempt` for as long as it raises Unavailable. It must be safe to repeat."""
-    delays = backoff()
+    delays = None
     while True:
         try:
             return await attempt()
         except Unavailable as outage:
             log.warning("Retrying after an outage: %s", outage)
+            delays = delays or backoff()
             await asyncio.sleep(next(delays))
 
 

@@ -18,6 +18,9 @@ Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
 Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
 Asgi = Callable[[Scope, Receive, Send], Awaitable[None]]
 
+ARRIVED = "firelane.arrived"
+"""A key in a request's scope once its whole body is in memory, so that `receive` will not wait."""
+
 
 @dataclass(frozen=True)
 class Parts:

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import io
 import zlib
-from typing import cast
+from collections.abc import Mapping
+from typing import Any
 
 from firelane_ingest_webhook import answers
 from firelane_ingest_webhook.answers import TurnedAway
@@ -64,9 +65,15 @@ class Room:
 
 async def read(request: Request, receive: Receive, most: int, room: Room) -> None:
     """Fill in `wire` and `data`."""
-    if int(request.headers.get("content-length", 0)) > most:
+    declared = int(request.headers.get("content-length", 0))
+    if declared > most:
         raise answers.too_large("The body", most)
-    request.wire = request.data = await _arrived(request, receive, most, room)
+    if request.arrived_whole and 0 < declared <= _SMALL_BYTES:
+        # No timer, which would cost more than the rest of reading.
+        request.wire = request.data = _unwrapped(request, await receive())
+        await room.take(request, len(request.wire))
+    else:
+        request.wire = request.data = await _arrived(request, receive, most, room)
     coding = request.headers.get("content-encoding", "").lower()
     if coding in ("gzip", "x-gzip") and request.wire:
         request.data = await _inflated(request, most, room)
@@ -97,17 +104,14 @@ async def _arrived(request: Request, receive: Receive, most: int, room: Room) ->
 
 
 async def _piece(request: Request, receive: Receive, patience: float) -> bytes:
-    # asyncio.timeout does the same at several times the cost, and every request passes here.
-    task, expired = cast("asyncio.Task[None]", asyncio.current_task()), []
-    timer = task.get_loop().call_later(patience, lambda: expired.append(task.cancel()))
     try:
-        message = await receive()
-    except asyncio.CancelledError:
-        if expired and not task.uncancel():
-            raise TurnedAway(408, "bad_payload", "The body stalled, or arrived too slowly.") from None
-        raise
-    finally:
-        timer.cancel()
+        async with asyncio.timeout(patience):
+            return _unwrapped(request, await receive())
+    except TimeoutError:
+        raise TurnedAway(408, "bad_payload", "The body stalled, or arrived too slowly.") from None
+
+
+def _unwrapped(request: Request, message: Mapping[str, Any]) -> bytes:
     if message["type"] != "http.request":
         raise answers.bad_payload("the connection closed before its end")
     request.complete = not message.get("more_body")

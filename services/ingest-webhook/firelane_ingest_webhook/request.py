@@ -10,7 +10,7 @@ from firelane_contracts.events import INLINE_BYTES, Body
 from firelane_contracts.tokens import MISSING
 from firelane_ingest_webhook.answers import TurnedAway, bad_payload
 from firelane_ingest_webhook.schemes import Scheme
-from firelane_platform.service import Scope
+from firelane_platform.service import ARRIVED, Scope
 
 PREFIX = "/hooks/"
 MOST_HEAD_BYTES = 64 * 1024
@@ -28,6 +28,7 @@ class Request:
         self.token = self.path.removeprefix(PREFIX).removesuffix("/")
         self.query_text: str = scope["query_string"].decode(errors="replace")
         self.headers = _headers(scope["headers"])
+        self.arrived_whole = ARRIVED in scope
         self.complete = False
         """Whether the whole body has been taken from the connection."""
         self.wire = b""

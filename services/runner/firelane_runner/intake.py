@@ -67,9 +67,9 @@ class Intake:
             admitted = await self._tools.store.write(
                 admission.admit, arrivals, now, self._owner, set(reserved)
             )
+            metrics.admitted([one.arrival.fire for one in admitted], now)
             for arrival, seq, status, *_ in admitted:
                 fire = arrival.fire
-                metrics.admitted(fire, now)
                 if status == "running":
                     del reserved[fire.id]
                     self._workers.start(

@@ -1,6 +1,7 @@
 """What a runner reports to Prometheus. No label holds a name that a user chose."""
 
 import time
+from collections import Counter
 
 from prometheus_client import Histogram
 
@@ -13,11 +14,13 @@ _delay = Histogram("firelane_admission_delay_seconds", "From a fire to its admis
 _latency = Histogram("firelane_run_seconds", "From a fire to the end of its run", buckets=_BUCKETS)
 
 
-def admitted(fire: Fire, now: float) -> None:
-    fires[fire.trigger].inc()
-    if not fire.refusal:
-        # Another machine's clock may be ahead, and a sum that falls reads as a restart.
-        _delay.observe(max(now - fire.at, 0))
+def admitted(batch: list[Fire], now: float) -> None:
+    for trigger, number in Counter([fire.trigger for fire in batch]).items():
+        fires[trigger].inc(number)
+    for fire in batch:
+        if not fire.refusal:
+            # Another machine's clock may be ahead, and a sum that falls reads as a restart.
+            _delay.observe(max(now - fire.at, 0))
 
 
 def ended(fire: Fire) -> None:

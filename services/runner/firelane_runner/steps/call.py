@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from firelane_contracts import ids
 from firelane_contracts.definitions.steps import Step
 from firelane_contracts.progress import StepRecord
 from firelane_contracts.tokens import MISSING, Scope, dig
@@ -56,7 +55,7 @@ class Call:
     @property
     def key(self) -> str:
         """The same for every try of this step and item, across restarts."""
-        return ids.derived(self.run.fire.id, "step", self.path)
+        return f"{self.run.fire.id}-{self.path.replace('.', '-')}"
 
     def timeout(self, default: float) -> float:
         return min(self.step.timeout.seconds if self.step.timeout else default, self.run.time_left())

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from firelane_contracts import ids
 from firelane_contracts.definitions.steps import MAX_RECIPIENTS, Letter
 from firelane_platform.mail import MailClient, MailFailed, MailNotSent, MailOutcomeUnknown, compose
 from firelane_runner.steps import attachments
@@ -44,7 +45,7 @@ async def send(
     headers: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     domain = client.sender.rpartition("@")[2].rstrip("> ")
-    message_id = f"<{call.key}@{domain if domain.isascii() else 'firelane.invalid'}>"
+    message_id = f"<{ids.derived(call.key)}@{domain if domain.isascii() else 'firelane.invalid'}>"
     files = [one for template in letter.attachments for one in await attachments.load(call, template)]
     try:
         message = await asyncio.to_thread(
