@@ -23,7 +23,6 @@ _KNOWN = union_all(
 _INSERT_RUNS = inserts(runs)
 _INSERT_FIRES = inserts(fires)
 _INSERT_BLOB_REFS = inserts(blob_refs)
-_BLANK = dict.fromkeys(runs.c.keys()) | {"epoch": 0, "recoveries": 0, "stopping": False, "spent": 0.0}
 
 Row = dict[str, Any]
 
@@ -69,7 +68,9 @@ def admit(
     _insert(connection, new, rows)
     passage.finish()
     return [
-        Admitted(arrival, row["seq"], row["status"], row["reason"], row["detail"], row["blocked_by"])
+        Admitted(
+            arrival, row["seq"], row["status"], row.get("reason"), row.get("detail"), row.get("blocked_by")
+        )
         for arrival, row in zip(new, rows, strict=True)
     ]
 
@@ -102,21 +103,22 @@ def _as_reused_key(arrival: Arrival) -> Arrival:
 
 def _row(arrival: Arrival) -> Row:
     fire = arrival.fire
-    return {
-        **_BLANK,
+    row: Row = {
         "seq": next_seq(),
         "id": fire.id,
         "definition_id": fire.definition,
         "version": fire.definition_version,
         "trigger": fire.trigger,
-        "started_by": fire.by,
-        "slot": fire.slot,
-        "rerun_of": fire.rerun_of,
-        "digest": fire.digest,
         "size": fire.size,
         "accepted_at": fire.at,
-        "target_id": arrival.plan.target_id if arrival.gates else None,
     }
+    if fire.digest:
+        row["digest"] = fire.digest
+    if fire.by or fire.slot or fire.rerun_of:
+        row.update(started_by=fire.by, slot=fire.slot, rerun_of=fire.rerun_of)
+    if arrival.gates:
+        row["target_id"] = arrival.plan.target_id
+    return row
 
 
 def _close(row: Row, fire: Fire, verdict: Verdict, now: float) -> None:
@@ -143,8 +145,8 @@ def _insert(connection: Connection, new: list[Arrival], rows: list[Row]) -> None
         if fire.blobs or (fire.body and fire.body.blob):
             names = {*(fire.blobs or ()), fire.body and fire.body.blob}
             refs += [{"run_seq": seq, "name": name} for name in names if name]
-        if row["ended_at"]:
-            facts = {"status": row["status"], "reason": row["reason"], "domain": row["domain"]}
+        if "ended_at" in row:
+            facts = {"status": row["status"], "reason": row["reason"], "domain": row.get("domain")}
             outcomes.append(Outcome(run=fire.id, definition=fire.definition, at=fire.at, **facts))
     _INSERT_RUNS(connection, rows)
     _INSERT_FIRES(connection, records)

@@ -20,6 +20,7 @@ _OUTCOMES_PER_EVENT = 100
 _WHY = ("reason", "detail", "blocked_by")
 _CLEARED = dict.fromkeys(("queue", "wake_at", "gate", "gates", "wait_key", "owner"), null())
 _END = update_by(runs.c.seq, "status", *_WHY, "error", "count", "ended_at", **_CLEARED)
+_END_PLAINLY = update_by(runs.c.seq, "status", "ended_at", **dict.fromkeys(_WHY, null()), **_CLEARED)
 _ASK_TO_STOP = update_by(runs.c.seq, *_WHY, stopping=true())
 _LIVE = (
     select(runs.c.seq, runs.c.id, runs.c.definition_id, runs.c.target_id, runs.c.owner, runs.c.gate)
@@ -46,28 +47,20 @@ def end(connection: Connection, ended: Sequence[Ending], now: float) -> None:
     """End live runs whose gates and rows the caller has locked."""
     if not ended:
         return
-    rows, outcomes = [], []
+    plain, rows, outcomes = [], [], []
     for run in ended:
         status, reason, detail, blocked_by = run.verdict
-        error = run.error and jsontext.printable(run.error)
-        rows.append(
-            {
-                "key": run.seq,
-                "status": status,
-                "reason": reason,
-                "detail": detail and jsontext.printable(detail),
-                "blocked_by": blocked_by,
-                "error": error,
-                "count": run.items,
-                "ended_at": now,
-            }
-        )
-        outcome = Outcome(
-            run=run.id, definition=run.definition, status=status, at=now, reason=reason, error=error
-        )
-        if run.ours:
-            outcome.ours = True
+        outcome = Outcome(run=run.id, definition=run.definition, status=status, at=now)
+        row = {"key": run.seq, "status": status, "ended_at": now}
         outcomes.append(outcome)
+        if not (reason or detail or run.error) and run.items is None:
+            plain.append(row)
+            continue
+        outcome.reason, outcome.ours = reason, run.ours or None
+        outcome.error = run.error and jsontext.printable(run.error)
+        why = {"reason": reason, "detail": detail and jsontext.printable(detail), "blocked_by": blocked_by}
+        rows.append({**row, **why, "error": outcome.error, "count": run.items})
+    _END_PLAINLY(connection, plain)
     _END(connection, rows)
     lanes.leave(connection, [run.seq for run in ended if run.gated], now)
     health.count(connection, outcomes, {run.definition: run.pause_after for run in ended}, now)

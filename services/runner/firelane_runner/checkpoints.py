@@ -95,7 +95,7 @@ def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | 
     lanes.lock(connection, [(run.plan.id, run.plan.target_id) for run in ending])
     parkings = [one.then for one in batch if isinstance(one.then, Parking)]
     hearing.lock_keys(connection, [parking.wait_key for parking in parkings if parking.wait_key])
-    held = {row[0]: row for row in connection.execute(_HELD, {"seqs": [one.run.seq for one in batch]})}
+    held = {row[0]: row for row in connection.execute(_HELD, {"seqs": [one.run.seq for one in batch]}).all()}
     results: list[Verdict | Exception | None] = []
     saved, progressed, parked, ended = [], [], [], []
     for one in batch:

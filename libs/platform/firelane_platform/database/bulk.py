@@ -1,12 +1,14 @@
 """Writing many rows at a cost that is the database's own.
 
 SQLAlchemy's work on each row's parameters costs more than storing the row, so these compile a statement once
-and hand the values straight to the driver. Values must be ones that the driver takes as they are, and every
-column must be in every row. SQLite is given rows. Postgres is given a list for each column, since it would
-otherwise start its executor anew for each row.
+and hand the values straight to the driver. Values must be ones that the driver takes as they are. SQLite is
+given rows. Postgres is given a list for each column, since it would otherwise start its executor anew for each
+row.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from operator import itemgetter
 from typing import Any
 
@@ -47,15 +49,29 @@ class Bulk:
         return compiled.string, pick
 
 
-def inserts(table: Table) -> Bulk:
-    return Bulk(lambda connection: _insert(connection, table), by_column=True)
+def inserts(table: Table) -> Callable[[Connection, Rows], None]:
+    """A row may leave out columns that are null, each of which costs sqlite3 more to bind than a value."""
+
+    @cache
+    def of_columns(names: tuple[str, ...]) -> Bulk:
+        present = [name for name in names if name in table.c]
+        return Bulk(lambda connection: _insert(connection, table, present), by_column=True)
+
+    def insert(connection: Connection, rows: Rows) -> None:
+        alike = defaultdict(list)
+        for row in rows:
+            alike[tuple(row)].append(row)
+        for names, some in alike.items():
+            of_columns(names)(connection, some)
+
+    return insert
 
 
 def overwrite(table: Table) -> Bulk:
     """Inserts whole rows, replacing any with the same primary key. No two rows of one call may share a key."""
 
     def build(connection: Connection) -> ClauseElement:
-        statement: sqlite.Insert = _insert(connection, table)
+        statement: sqlite.Insert = _insert(connection, table, table.c.keys())
         rest = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
         return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=rest)
 
@@ -83,12 +99,13 @@ def _takes_columns(connection: Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
-def _insert(connection: Connection, table: Table) -> Any:
+def _insert(connection: Connection, table: Table, names: list[str]) -> Any:
     statement = upsert(connection, table)
     if not _takes_columns(connection):
-        return statement
-    given = _unnested({column.name: _list(column.name, column) for column in table.c})
-    return statement.from_select(table.c.keys(), select(given))
+        return statement.values({name: bindparam(name) for name in names})
+    return statement.from_select(
+        names, select(_unnested({name: _list(name, table.c[name]) for name in names}))
+    )
 
 
 def _list(name: str, column: Column[Any]) -> Any:

@@ -10,6 +10,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    false,
     literal_column,
 )
 
@@ -51,13 +52,13 @@ runs = Table(
     Column("wait_key", Text),
     Column("owner", Text),
     # Rises whenever the run changes hands, and so fences the checkpoints of an earlier owner.
-    required("epoch", Integer),
+    Column("epoch", Integer, nullable=False, server_default="0"),
     # Runners that died holding it since its last checkpoint.
-    required("recoveries", Integer),
+    Column("recoveries", Integer, nullable=False, server_default="0"),
     # It is to end as cancelled after its current step; `reason` and `detail` already say why.
-    required("stopping", Boolean),
+    Column("stopping", Boolean, nullable=False, server_default=false()),
     # Seconds counted against the workflow's timeout.
-    required("spent", Double),
+    Column("spent", Double, nullable=False, server_default="0"),
     Index("runs_by_definition", "definition_id", "seq"),
     # Most runs succeed, so leaving those out keeps these two small. Queries add NOT_SUCCEEDED to use them.
     partial_index("runs_by_status", "status", "seq", where="status <> 'succeeded'"),
