@@ -82,6 +82,10 @@ class Plan(Model):
             return self.id, ""
         return None
 
+    def work_out(self) -> None:
+        """Do now what its first run would otherwise wait for."""
+        _ = self.steps, self.secrets, self.inputs, self.reads_payload_at_admission
+
     def encode(self) -> bytes:
         return jsontext.dumps(self.written())
 

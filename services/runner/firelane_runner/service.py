@@ -9,7 +9,7 @@ from firelane_contracts.catalog import Catalog
 from firelane_platform.egress.http import HttpClient
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Asgi, Parts, until
-from firelane_runner import retention, watermark
+from firelane_runner import preloading, retention, watermark
 from firelane_runner.dispatching import Dispatcher
 from firelane_runner.hearing import Hearing
 from firelane_runner.intake import Intake
@@ -33,7 +33,7 @@ class Runner:
         self._tools = tools = Tools(parts, catalog, store, HttpClient(parts.settings.egress_allow))
         self._workers = Workers(tools)
         self._lease = Lease(store, self._workers, parts.settings.lease_seconds)
-        plans = Plans(store)
+        self._plans = plans = Plans(store)
         self._dispatcher = Dispatcher(tools, self._lease.owner, plans, self._workers)
         self._intake = Intake(tools, self._lease.owner, plans, self._workers, self._dispatcher)
         self._working = asyncio.Event()
@@ -74,4 +74,5 @@ class Runner:
                 )
             )
             group.create_task(self._dispatcher.run())
+            group.create_task(preloading.preload(self._tools.catalog, self._plans))
             group.create_task(retention.keep_pruning(self._tools))
