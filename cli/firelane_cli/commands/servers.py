@@ -83,5 +83,5 @@ def migrate() -> None:
 
 
 def _without_collections() -> None:
-    """Imports make little garbage, and looking for it is a fifth of the start-up. The process turns it on again."""
+    """Looking for garbage among imports is a fifth of the start-up. The process turns it on again."""
     gc.disable()

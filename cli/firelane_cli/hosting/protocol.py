@@ -1,7 +1,7 @@
 """uvicorn's httptools protocol, with what it lacks.
 
-It would buffer a request's line and headers without end. And it drops the body of a request that offers another
-protocol, as Java's HttpClient and `curl --http2` do, so such a head is parsed again without the offer.
+It would buffer a request's line and headers without end. And it drops the body of a request that offers
+another protocol, as Java's HttpClient and `curl --http2` do, so such a head is parsed again without it.
 """
 
 import asyncio

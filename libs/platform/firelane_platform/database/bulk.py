@@ -2,8 +2,7 @@
 
 SQLAlchemy's work on each row's parameters costs more than storing the row, so these compile a statement once
 and hand the values straight to the driver. Values must be ones that the driver takes as they are. SQLite is
-given rows. Postgres is given a list for each column, since it would otherwise start its executor anew for each
-row.
+given rows. Postgres is given a list for each column, or it would start its executor anew for each row.
 """
 
 from collections import defaultdict
@@ -68,7 +67,7 @@ def inserts(table: Table) -> Callable[[Connection, Rows], None]:
 
 
 def overwrite(table: Table) -> Bulk:
-    """Inserts whole rows, replacing any with the same primary key. No two rows of one call may share a key."""
+    """Inserts whole rows, replacing any with the same primary key. The rows' own keys must differ."""
 
     def build(connection: Connection) -> ClauseElement:
         statement: sqlite.Insert = _insert(connection, table, table.c.keys())
@@ -79,7 +78,7 @@ def overwrite(table: Table) -> Bulk:
 
 
 def update_by(key: Column[Any], *names: str, **fixed: Any) -> Bulk:
-    """Sets the named columns from each row, and `fixed` to SQL expressions, where `key` is the row's "key"."""
+    """Sets the named columns from each row, and `fixed` to SQL, where `key` is the row's "key"."""
     table = key.table
 
     def build(connection: Connection) -> ClauseElement:

@@ -1,7 +1,7 @@
 """Requests and answers on one connection, parsed by httptools.
 
-aiohttp makes the connection. Its session, streams and pool are left out: together they cost several times what
-the exchange does, and they send a GET, PUT or DELETE again after a disconnect.
+aiohttp makes the connection. Its session, streams and pool are left out: together they cost several times
+what the exchange does, and they send a GET, PUT or DELETE again after a disconnect.
 """
 
 import asyncio
@@ -73,7 +73,8 @@ class Line(asyncio.Protocol):
 
     async def exchange(self, head: bytes, body: bytes | None, max_bytes: int, deadline: float) -> Response:
         """Raises Overflow, OSError or ValueError, and the connection is then closed."""
-        answer = self._answer = self._loop.create_future()
+        answer: asyncio.Future[Response] = self._loop.create_future()
+        self._answer = answer
         self.reusable, self._bodiless, self._max_bytes = False, head.startswith(b"HEAD "), max_bytes
         self._head_bytes = self._status = 0
         timer = self._loop.call_at(deadline, self._time_out)
