@@ -54,7 +54,13 @@ def _plain(value: object) -> object:
 
 
 def _plain_or_spelled(value: object) -> object:
-    return msgspec.Raw(str(value)) if isinstance(value, _Spelled) else _plain(value)
+    """msgspec takes no subclass, such as a Duration or a library's own kind of number, by itself."""
+    if isinstance(value, Decimal):
+        return msgspec.Raw(str(value))
+    for base in (str, int, float):
+        if isinstance(value, base):
+            return base(value)
+    return _plain(value)
 
 
 _fast_decode = msgspec.json.Decoder(float_hook=_fraction).decode

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firelane_contracts.jsontext import BadJson, dumps, loads, printable
+from firelane_contracts.jsontext import BadJson, dumps, is_plainly_valid, loads, printable
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -47,3 +47,19 @@ def test_bad_json_is_refused_with_its_cause(data, cause):
 def test_printable_text_is_escaped_and_cut():
     assert printable("a\0\ud800") == "a\\u0000\\ud800"
     assert printable("abcdef", 4) == "abc…"
+
+
+@pytest.mark.parametrize(
+    ("base", "value", "written"), [(str, "", b'""'), (int, 0, b"0"), (float, 1.5, b"1.5")]
+)
+def test_a_subclass_is_written_as_its_base(base, value, written):
+    assert dumps(type("Own", (base,), {})(value)) == written
+
+
+@pytest.mark.parametrize(
+    "data", [b"[1,]", b'"\xff"', b"NaN", b"[" * 201 + b"]" * 201, b'"\\x"', b"{} {}", b"01"]
+)
+def test_the_cheap_look_passes_nothing_that_parsing_refuses(data):
+    with pytest.raises(BadJson):
+        loads(data)
+    assert not is_plainly_valid(data)
