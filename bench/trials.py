@@ -1,12 +1,14 @@
-"""Takes each system through the scenarios. Only one system runs at a time."""
+"""Takes each system through the scenarios. Only one system is at work at a time."""
 
 import contextlib
 import sys
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from bench import usage
+from bench import turns, usage
 from bench.results import Results, number
 from bench.rig import Rig
 from bench.systems import OURS, SYSTEMS
@@ -27,6 +29,8 @@ class Trial:
     system: object
     options: Options
     results: Results
+    give_way: Callable = lambda: None
+    """Lets the other systems have a round."""
 
     def size(self, usual):
         return self.options.runs or usual
@@ -38,6 +42,7 @@ class Trial:
 
     def repeat(self, case, measure):
         for _ in range(self.options.rounds):
+            self.give_way()
             self.record(case, measure())
         if self.options.profile and self.name in OURS:
             with usage.profiled(self.system.services(), self.options.profile, f"{case} {self.name}"):
@@ -46,18 +51,26 @@ class Trial:
 
 def run_all(scenarios, systems, options, results):
     with Rig() as rig:
+        for title, scenario in scenarios.items():
+            if scenario.alternates:
+                names = [name for name in systems if name in scenario.systems]
+                turns.alternate(
+                    [partial(_run_system, rig, name, {title: scenario}, options, results) for name in names]
+                )
         for name in systems:
-            chosen = {title: one for title, one in scenarios.items() if name in one.systems}
+            chosen = {
+                title: one for title, one in scenarios.items() if name in one.systems and not one.alternates
+            }
             _run_system(rig, name, chosen, options, results)
 
 
-def _run_system(rig, name, scenarios, options, results):
+def _run_system(rig, name, scenarios, options, results, give_way=Trial.give_way):
     with contextlib.ExitStack() as running:
         system = None
         for title, scenario in scenarios.items():
             try:
                 system = system or running.enter_context(SYSTEMS[name](rig))
-                scenario.measure(Trial(name, system, options, results))
+                scenario.measure(Trial(name, system, options, results, give_way))
                 spent = scenario.leaves_work
             except Exception as error:
                 traceback.print_exc()

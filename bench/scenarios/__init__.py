@@ -12,11 +12,13 @@ class Scenario(NamedTuple):
     systems: tuple = OURS
     leaves_work: bool = False
     """Whether the next scenario needs a new deployment."""
+    alternates: bool = False
+    """Whether all systems are up together and take their rounds in turn."""
 
 
 SCENARIOS = {
     "footprint": Scenario(memory.footprint, ("embedded",)),
-    "main": Scenario(rates.main, (*OURS, "celery", "dbos")),
+    "main": Scenario(rates.main, (*OURS, "celery", "dbos"), alternates=True),
     "latency": Scenario(latency.latency, (*OURS, "celery", "dbos", "dbos-queue")),
     "keyed": Scenario(rates.keyed),
     "slow-sink": Scenario(rates.slow_sink, (*OURS, "celery")),
