@@ -98,8 +98,10 @@ def is_plainly_valid(data: bytes) -> bool:
         if _openings(data) <= MAX_DEPTH and data.isascii():
             _skim(data)
         else:
-            # Slower, and checks the encoding and the nesting too: its limit is also 200.
-            pydantic_core.from_json(data, allow_inf_nan=False, cache_strings="keys")
+            # Slower, and checks the encoding and the nesting too. It allows one level more than we do.
+            return (
+                len(pydantic_core.from_json(b"[%b]" % data, allow_inf_nan=False, cache_strings="keys")) == 1
+            )
     except ValueError:
         return False
     return True

@@ -54,7 +54,7 @@ def filled_url(template: Template, values: Sequence[str]) -> str:
             url += percent_encoded(value)
         url += tail
     for path, start in in_path:
-        if unquote(_segment(url, start)) in (".", ".."):
+        if url[start] in ".%" and unquote(_segment(url, start)) in (".", ".."):
             raise RenderError(f'{spelled(path)} would make "." or ".." a segment of the URL\'s path')
     return url
 

@@ -71,8 +71,9 @@ class WebhookIngest:
         try:
             request.check_head()
             await reading.read(request, receive, hook.most_bytes, self._room)
-            # While a body was arriving, the webhook may have been paused, changed or switched off.
-            hook = await self._hooks.at(request.token)
+            if not request.arrived_whole or request.wire is not request.data:
+                # While a body was arriving, the webhook may have been paused, changed or switched off.
+                hook = await self._hooks.at(request.token)
             return self._handshake(hook, request) or await self._deliver(hook, request)
         except TurnedAway as turned:
             if turned.reason not in ("not_found", "unavailable"):

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.hmac import HMAC
+
 from firelane_contracts.quantities import in_words
 from firelane_ingest_webhook import twilio
 from firelane_ingest_webhook.answers import TurnedAway, bad_signature
@@ -101,7 +104,7 @@ def _matches(scheme: Scheme, header: str, messages: Iterator[bytes], secrets: Se
                 continue
             mac = keyed.copy()
             mac.update(message)
-            digest = mac.digest()
+            digest = mac.finalize()
             for signature in offered:
                 if _spells(signature.encode(), digest, scheme):
                     return True
@@ -115,9 +118,9 @@ def _spells(signature: bytes, digest: bytes, scheme: Scheme) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _keyed(secret: str, algorithm: str, base64_key: bool) -> hmac.HMAC | None:
+def _keyed(secret: str, algorithm: str, base64_key: bool) -> HMAC | None:
     key = decoded_key(secret) if base64_key else _bytes(secret)
-    return hmac.new(key, digestmod=algorithm) if key else None
+    return HMAC(key, getattr(hashes, algorithm.upper())()) if key else None
 
 
 def decoded_key(secret: str) -> bytes:

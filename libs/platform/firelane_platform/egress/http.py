@@ -6,6 +6,7 @@ import re
 import ssl
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import urljoin
 
 import aiohttp
@@ -38,7 +39,7 @@ _BOUND_TO_ORIGIN = frozenset({"authorization", "cookie", "proxy-authorization", 
 _ABOUT_BODY = frozenset({"content-type", "content-encoding", "content-language", "content-location"})
 # Computed from the body: a wrong value would let the body pass for a second request.
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
-_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_is_token = lru_cache(maxsize=1024)(re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+").fullmatch)
 _UNSENDABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 
@@ -95,7 +96,7 @@ class HttpClient:
         private_headers: Collection[str] = (),
     ) -> Response:
         """Any status is a Response; all else is a RequestFailed. `timeout` covers redirects and the body."""
-        if not _TOKEN.fullmatch(method):
+        if not _is_token(method):
             raise BadRequest("The HTTP method is not valid")
         request = _Request(method.upper(), _parse(url), _sendable(headers), body)
         deadline = asyncio.get_running_loop().time() + timeout
@@ -146,7 +147,7 @@ def _parse(url: str) -> Url:
 def _sendable(headers: Mapping[str, str]) -> dict[str, str]:
     sendable = {}
     for name, value in headers.items():
-        if not _TOKEN.fullmatch(name):
+        if not _is_token(name):
             raise BadRequest("A header's name is empty, or holds a space, a colon or the like")
         if not value.isprintable() and _UNSENDABLE.search(value):
             raise BadRequest(f"The header {name} holds a line break or another character that cannot be sent")
