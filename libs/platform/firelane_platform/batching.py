@@ -7,6 +7,9 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MOST_TURNS = 8
+_QUIET_TURNS = 3
+
 
 class Batcher(Generic[Item, Result]):
     """Flushes whatever has gathered as soon as the previous flush returns, so idleness adds no delay.
@@ -20,6 +23,7 @@ class Batcher(Generic[Item, Result]):
     ) -> None:
         self._flush = flush
         self._most = most
+        self._busy = False
         self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []
         self._flusher: asyncio.Task[None] | None = None
 
@@ -40,11 +44,24 @@ class Batcher(Generic[Item, Result]):
     async def _flush_all(self) -> None:
         try:
             while self._waiting:
+                if self._busy:
+                    await self._gather()
                 taken, self._waiting = self._waiting[: self._most], self._waiting[self._most :]
+                self._busy = len(taken) > 1
                 if batch := [entry for entry in taken if not entry[1].cancelled()]:
                     await self._flush_one(batch)
         finally:
             self._flusher = None
+
+    async def _gather(self) -> None:
+        """Under load, let the event loop turn while items keep coming: fewer, larger batches cost less."""
+        quiet = 0
+        for _ in range(_MOST_TURNS):
+            before = len(self._waiting)
+            if quiet == _QUIET_TURNS or before >= self._most:
+                return
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if len(self._waiting) == before else 0
 
     async def _flush_one(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         try:
