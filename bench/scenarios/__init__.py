@@ -23,7 +23,7 @@ SCENARIOS = {
     "keyed": Scenario(rates.keyed),
     "slow-sink": Scenario(rates.slow_sink, (*OURS, "celery")),
     "many": Scenario(rates.many),
-    "mail": Scenario(mail.mail, (*OURS, "aiosmtpd")),
+    "mail": Scenario(mail.mail, (*OURS, "aiosmtpd"), alternates=True),
     "replay": Scenario(replay.replay),
     "bodies": Scenario(rates.bodies, (*OURS, "celery", "dbos")),
     "fairness": Scenario(latency.fairness),
