@@ -1,9 +1,10 @@
 """What all servers have in common."""
 
 import time
+from abc import ABC, abstractmethod
 
 
-class Server:
+class Server(ABC):
     """`stop` and `kill` keep the port and the data for the next `start`; leaving the `with` removes them."""
 
     def __init__(self, *hosts):
@@ -13,8 +14,8 @@ class Server:
     def pid(self):
         return self.hosts[0].pid
 
-    def answers(self) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def answers(self) -> bool: ...
 
     def start(self):
         """Start whatever is not running, and return once it serves."""
