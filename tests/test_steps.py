@@ -276,6 +276,7 @@ def test_a_python_step_calls_an_installed_function(firelane):
         assert step["output"]["sum"] == 42
     assert step["log"] == ["Attempt 1"]
     assert "ZeroDivisionError" in call("divide", a=1, b=0)["error"]
+    assert "cannot be stored as JSON" in call("no-number")["error"]
     assert "StopIteration" in call("first-of", items=[])["error"]
     assert "CancelledError" in call("give-up")["error"]
     assert "installed: add, add-later, crash, divide" in call("os.system")["error"]

@@ -145,8 +145,13 @@ def dumps(value: Any) -> bytes:
     try:
         return _fast_encode(value)
     except UnicodeEncodeError:
-        # Only lone surrogates cannot be encoded, and Python's escape for them is also JSON's.
-        return _encoder.encode(value).encode("utf-8", "backslashreplace")
+        return dumps_strictly(value)
+
+
+def dumps_strictly(value: Any) -> bytes:
+    """For a value that did not come from JSON. It refuses NaN and infinity, which `dumps` writes as null."""
+    # Only lone surrogates cannot be encoded, and Python's escape for them is also JSON's.
+    return _encoder.encode(value).encode("utf-8", "backslashreplace")
 
 
 def printable(text: str, most: int = 2000) -> str:

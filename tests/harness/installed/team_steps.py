@@ -26,5 +26,9 @@ async def give_up():
     raise asyncio.CancelledError
 
 
+def no_number():
+    return {"mean": float("nan")}
+
+
 def crash():
     os.kill(os.getpid(), signal.SIGKILL)

@@ -59,7 +59,7 @@ async def perform(call: Call) -> Any:
         raise StepFailed(f"{step.function} failed: {cause}", "any_failure") from None
     call.record["effect"] = True
     try:
-        encoded = jsontext.dumps(result)
+        encoded = jsontext.dumps_strictly(result)
         if len(encoded) > _MOST_OUTPUT:
             raise ValueError(f"it is over {_MOST_OUTPUT >> 20} MB")
         return jsontext.loads(encoded)
