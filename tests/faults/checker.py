@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from tests.faults.automations import FAILS, KINDS
-from tests.faults.recovery import owed_alerts, owed_slots, run_ids
+from tests.faults.recovery import Streaks, owed_slots, run_ids
 
 # From the sink's answer to the step's checkpoint, on a busy machine: until then the step is in flight.
 _CHECKPOINT_SECONDS = 2
@@ -43,6 +43,7 @@ class Evidence:
         self.observed = observed
         self.runs = {run.id: run for run in observed.runs}
         self.ids = run_ids(observed)
+        self.streaks = Streaks(observed, self.ids, self.runs)
         self.interruptions = [fault for fault in observed.faults if fault.interrupts]
         self.requests = defaultdict(list)
         self.late = {}
@@ -180,21 +181,19 @@ def _slots(evidence):
 
 def _alerts(evidence):
     observed = evidence.observed
-    inbox = Counter((one.kind, one.run) for one in _by(observed, "inbox"))
-    owed = set(owed_alerts(observed, evidence.ids, evidence.runs))
+    turn, owed = evidence.streaks.turn, set(evidence.streaks.owed)
+    inbox = Counter(turn(one) for one in _by(observed, "inbox"))
     failed = {run.id: run.kind for run in observed.runs if run.status == "failed"}
     for alert in owed - inbox.keys():
         yield f"{alert} is not in the inbox"
     for one in _by(observed, "inbox"):
         # The order in which overlapping runs ended, and so where their streaks began, cannot be seen.
         plausible = one.automation != "flaky" and one.automation in failed.values()
-        if one.kind != "dead_letters" and not plausible and (one.kind, one.run) not in owed:
+        if one.kind != "dead_letters" and not plausible and turn(one) not in owed:
             yield f"{one} has no cause"
     for name in set(failed.values()) - {one.automation for one in _by(observed, "inbox")}:
         yield f"{name} failed with no alert"
-    posted = Counter(
-        (kind, run) for kind, run, _ in {(a.kind, a.run, a.id) for a in _by(observed, "webhook")}
-    )
+    posted = Counter(told for told, _ in {(turn(one), one.id) for one in _by(observed, "webhook")})
     for alert in inbox.keys() | posted.keys():
         if posted[alert] != inbox[alert] or (inbox[alert] > 1 and alert[0] != "dead_letters"):
             yield f"{alert} is in the inbox {inbox[alert]} times, and was posted under {posted[alert]} ids"

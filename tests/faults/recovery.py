@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from itertools import pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from tests.faults.automations import KINDS
@@ -30,16 +30,27 @@ def owed_slots(observed, kind):
     return range(math.ceil(observed.began / every) * every, math.floor(observed.ended) + 1, every)
 
 
-def owed_alerts(observed, ids, runs):
-    """(kind, run) for each turn of `flaky` from working to failing, or back."""
-    sent = (one for one in observed.deliveries if one.kind == "flaky")
-    ended = [runs[id] for one in sent for id in ids[one.token] if id in runs and runs[id].ended_at]
-    turns = pairwise([False, *(run.status != "succeeded" for run in ended)])
-    return [
-        ("run_failed" if fails else "run_recovered", run.id)
-        for run, (failed, fails) in zip(ended, turns, strict=True)
-        if fails != failed
-    ]
+class Streaks:
+    """The turns of `flaky` from working to failing, and back. Each owes one alert.
+
+    Outcomes reach the notifier in any order, and its alert names the first failure that it hears of.
+    So any failed run stands for its streak.
+    """
+
+    def __init__(self, observed, ids, runs):
+        sent = (one for one in observed.deliveries if one.kind == "flaky")
+        ended = [runs[id] for one in sent for id in ids[one.token] if id in runs and runs[id].ended_at]
+        self.owed, self._first = [], {}
+        for fails, streak in groupby(ended, lambda run: run.status != "succeeded"):
+            members = [run.id for run in streak]
+            if fails:
+                self._first |= dict.fromkeys(members, members[0])
+            if fails or self.owed:
+                self.owed.append(("run_failed" if fails else "run_recovered", members[0]))
+
+    def turn(self, alert):
+        """What it tells of, spelled as in `owed`."""
+        return alert.kind, self._first.get(alert.run, alert.run)
 
 
 def recoveries(observed, faults):
@@ -77,9 +88,9 @@ def _work(observed):
     for name, kind in KINDS.items():
         if kind.every:
             work[name] = [(slot, ends[slots.get((name, slot))]) for slot in owed_slots(observed, name)]
-    posted = {(one.kind, one.run): one.at for one in reversed(observed.alerts) if one.channel == "webhook"}
-    owed = owed_alerts(observed, ids, runs)
-    work["alerts"] = [(runs[run].accepted_at, posted.get((kind, run), math.inf)) for kind, run in owed]
+    streaks = Streaks(observed, ids, runs)
+    posted = {streaks.turn(one): one.at for one in reversed(observed.alerts) if one.channel == "webhook"}
+    work["alerts"] = [(runs[turn[1]].accepted_at, posted.get(turn, math.inf)) for turn in streaks.owed]
     return work
 
 

@@ -51,6 +51,8 @@ def _rounded(seconds):
 
 def _totals(observed):
     sent = Counter((request.run, request.step) for request in observed.requests)
+    evidence = Evidence(observed)
+    inbox = [alert for alert in observed.alerts if alert.channel == "inbox"]
     return {
         "seconds": round(observed.ended - observed.began),
         "faults": len(observed.faults),
@@ -59,8 +61,11 @@ def _totals(observed):
         "runs": len(observed.runs),
         "requests to the sink": len(observed.requests),
         "steps in flight sent again, with the same key": sent.total() - len(sent),
-        "requests that a frozen runner sent late": len(Evidence(observed).late),
+        "requests that a frozen runner sent late": len(evidence.late),
         "at_most_once outcomes unknown": sum("Outcome unknown" in (run.error or "") for run in observed.runs),
-        "alerts": sum(alert.channel == "inbox" for alert in observed.alerts),
+        "alerts": len(inbox),
+        "alerts that name a later failure of their streak": sum(
+            evidence.streaks.turn(alert) != (alert.kind, alert.run) for alert in inbox
+        ),
         "dead letters": len(observed.dead_letters),
     }
