@@ -9,6 +9,15 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from firelane_contracts.model import Model, Name
 
 Channel = Literal["email", "slack", "webhook"]
+ToldKind = Literal[
+    "approval_requested",
+    "approval_not_carried_out",
+    "project_shared",
+    "table_reshaped",
+    "table_failing",
+    "connection_unauthorized",
+    "ai_limit",
+]
 AlertKind = Literal[
     "run_failed",
     "run_recovered",
@@ -20,6 +29,7 @@ AlertKind = Literal[
     "mailbox_recovered",
     "dead_letters",
     "channel_failing",
+    ToldKind,
 ]
 
 RECOVERIES: tuple[AlertKind, ...] = ("run_recovered", "silence_ended", "mailbox_recovered")

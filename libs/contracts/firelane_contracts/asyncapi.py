@@ -9,7 +9,7 @@ from pydantic_core import core_schema
 
 from firelane_contracts import topics
 from firelane_contracts.entries import AnyEntry
-from firelane_contracts.events import Event, Fire, Notice, Part, Raised, RunsDue, RunsEnded
+from firelane_contracts.events import Event, Fire, Notice, Part, Raised, RunsDue, RunsEnded, Told
 from firelane_contracts.mailboxes import MailboxState
 
 _DEAD_LETTERS = "dead-letters"
@@ -63,7 +63,7 @@ TOPICS = {
     topics.EVENTS: Topic(
         "From the API and `emit` steps to the scheduler, and to runs that wait for an event.", (Raised,)
     ),
-    topics.RUNS: Topic("Outcomes and notices, for the notifier.", (RunsEnded, Notice)),
+    topics.RUNS: Topic("Outcomes and notices, for the notifier.", (RunsEnded, Notice, Told)),
     topics.DEFINITIONS: Topic(
         "For every service. Each entry replaces those of its `key` that have a lower `revision`.",
         get_args(AnyEntry),

@@ -7,9 +7,10 @@ from typing import Any
 from firelane_contracts import references, topics
 from firelane_contracts.definitions import Definitions
 from firelane_contracts.definitions.automation import Automation
-from firelane_contracts.definitions.steps import Place, Step, walk
+from firelane_contracts.definitions.steps import Step, walk
 from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.definitions.workflow import Workflow
+from firelane_contracts.model import Place
 from firelane_contracts.problems import Problem
 from firelane_contracts.quantities import in_words
 from firelane_contracts.references import Token

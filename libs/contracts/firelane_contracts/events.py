@@ -6,6 +6,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from firelane_contracts.alerts import ToldKind
 from firelane_contracts.definitions.trigger import TriggerKind
 from firelane_contracts.statuses import AutomationStatus, DidNotRunStatus, RunStatus
 
@@ -181,6 +182,26 @@ class Notice(Event):
     detail: str
 
 
+class Told(Event):
+    """A message for certain people, once for each `id`. Nobody else sees it."""
+
+    type: Literal["told"] = "told"
+    id: Id
+    kind: ToldKind
+    at: Instant
+    title: str
+    detail: str
+    path: str
+    """The console's page for it."""
+    people: list[str] = []
+    """User ids."""
+    maintainers_of: str | None = None
+    """A project, whose owner and maintainers are told."""
+    admins: bool = False
+    definition: Id | None = None
+    run: Id | None = None
+
+
 class BadEvent(ValueError):
     """The record is not an event that this release can read."""
 
@@ -211,4 +232,4 @@ BY_TYPE = Field(discriminator="type")
 
 read_fires: Reader[Fire | RunsDue] = Reader(Annotated[Fire | RunsDue, BY_TYPE])
 read_events: Reader[Raised] = Reader(Annotated[Raised, BY_TYPE])
-read_runs: Reader[RunsEnded | Notice] = Reader(Annotated[RunsEnded | Notice, BY_TYPE])
+read_runs: Reader[RunsEnded | Notice | Told] = Reader(Annotated[RunsEnded | Notice | Told, BY_TYPE])

@@ -1,12 +1,34 @@
 """The base of everything that a person writes."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
 _NAME_MARKS = frozenset("-_.")
 _NAME_LENGTH = 100
+
+Kind = Literal[
+    "automation",
+    "workflow",
+    "agent",
+    "mailbox",
+    "table",
+    "connection",
+    "app",
+    "template",
+    "note",
+    "mcp_server",
+]
+Place = tuple[str | int, ...]
+
+
+class Use(NamedTuple):
+    """A reference to something else that has a name."""
+
+    place: Place
+    kind: Kind | Literal["secret"]
+    name: str
 
 
 class Model(BaseModel):
@@ -17,6 +39,10 @@ class Model(BaseModel):
     def written(self) -> dict[str, Any]:
         """What the author wrote, without the defaults."""
         return self.model_dump(exclude_unset=True)
+
+    def uses(self) -> Iterable[Use]:
+        """What it names, each with the place within it. Apply checks that they exist and can be reached."""
+        return ()
 
     def given(self, keys: Sequence[str]) -> list[str]:
         return [key for key in keys if getattr(self, key) is not None]

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from firelane_contracts import jsontext, references
+from firelane_contracts.definitions.agents import Agent
 from firelane_contracts.definitions.automation import Automation
 from firelane_contracts.definitions.steps import ForEach, Step
 from firelane_contracts.definitions.trigger import Trigger
@@ -19,15 +20,19 @@ class Plan(Model):
     name: str
     project: str
     automation: Automation | None = None
-    """None when a workflow is started directly."""
+    """None when a workflow or an agent is started directly."""
     workflow_id: str | None = None
+    """The workflow's or the agent's. None when the steps are inline."""
     workflow: Workflow | None = None
-    """None when the steps are inline."""
+    agent: Agent | None = None
 
     @cached_property
     def target(self) -> Workflow:
         if self.workflow is not None:
             return self.workflow
+        if self.agent is not None:
+            task = self.automation.task if self.automation else ""
+            return self.agent.as_workflow(self.workflow_name or self.name, task)
         assert self.automation is not None
         return self.automation.inline_workflow()
 
@@ -63,7 +68,7 @@ class Plan(Model):
 
     @property
     def workflow_name(self) -> str | None:
-        return self.automation.workflow if self.automation else self.name
+        return (self.automation.workflow or self.automation.agent) if self.automation else self.name
 
     @property
     def target_id(self) -> str:

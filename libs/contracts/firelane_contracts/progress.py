@@ -31,6 +31,8 @@ class StepRecord(TypedDict):
     """The steps after this one are left out."""
     effect: NotRequired[bool]
     """It, or a step inside it, changed something outside the run."""
+    committed: NotRequired[bool]
+    """What it wrote to the database committed with this record."""
     heard: NotRequired[list[str]]
     """The events that it, or a step inside it, waited for and got."""
 

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from firelane_contracts.conditions import Condition
 from firelane_contracts.definitions.automation import Automation
-from firelane_contracts.definitions.steps import Place, Step, walk
+from firelane_contracts.definitions.steps import Step, walk
 from firelane_contracts.definitions.workflow import Workflow
+from firelane_contracts.model import Model, Place, Use
 from firelane_contracts.templates import Path, RenderError, paths
 
 
@@ -67,9 +68,18 @@ def secrets(definition: Automation | Workflow) -> Iterator[tuple[Place, str]]:
                 yield token.place, ".".join(token.path[1:])
 
 
-def mailboxes(definition: Automation | Workflow) -> Iterator[tuple[Place, str]]:
-    if isinstance(definition, Automation) and definition.trigger.mailbox:
-        yield ("trigger", "mailbox", "name"), definition.trigger.mailbox.name
-    for place, step in walk(definition.steps or []):
-        if step.compose:
-            yield (*place, "compose", "mailbox"), step.compose.mailbox
+def uses(definition: Model) -> Iterator[Use]:
+    """Everything that it names, in its trigger and steps too."""
+    yield from definition.uses()
+    if not isinstance(definition, Automation | Workflow):
+        return
+    yield from (Use(place, "secret", name) for place, name in secrets(definition))
+    parts = [((*place, step.kind), getattr(step, step.kind)) for place, step in walk(definition.steps or [])]
+    if isinstance(definition, Automation):
+        trigger = definition.trigger
+        parts.insert(0, (("trigger", trigger.kind), getattr(trigger, trigger.kind)))
+        if target := definition.shared_target:
+            yield Use(target[:1], *target)
+    for place, part in parts:
+        if isinstance(part, Model):
+            yield from (use._replace(place=(*place, *use.place)) for use in part.uses())

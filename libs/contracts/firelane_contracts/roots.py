@@ -19,6 +19,8 @@ ROOTS_BY_TRIGGER: dict[TriggerKind, tuple[str, ...]] = {
     "email": ("email",),
     "mailbox": ("email",),
     "kafka": ("kafka",),
+    "record": ("record", "table"),
+    "table": ("table",),
     "manual": (),
 }
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from firelane_contracts.alerts import AlertRules
+from firelane_contracts.definitions.ai import AiRules
 from firelane_contracts.model import Model
 from firelane_contracts.quantities import Duration
 
@@ -23,6 +24,7 @@ class Rules(Model):
     agent_email_policy: Literal["members", "members_and_allowed_domains", "anyone"] = "members"
     """Its one effect is that `anyone` and open email triggers exclude each other."""
     alerts: AlertRules = AlertRules()
+    ai: AiRules = AiRules()
 
     @model_validator(mode="after")
     def _strangers_cannot_mail_strangers(self) -> Self:

@@ -1,15 +1,40 @@
 """What a definitions file may say. The JSON Schema is generated from these models."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import model_validator
 
+from firelane_contracts.definitions.agents import Agent, McpServer, Note
 from firelane_contracts.definitions.automation import Automation
+from firelane_contracts.definitions.connections import App, Connection
 from firelane_contracts.definitions.mailbox import Mailbox
+from firelane_contracts.definitions.printing import PrintTemplate
+from firelane_contracts.definitions.tables import Table
 from firelane_contracts.definitions.workflow import Workflow
-from firelane_contracts.model import Model, Name
+from firelane_contracts.model import Kind, Model, Name
 
-Kind = Literal["automation", "workflow", "mailbox"]
+SECTIONS: dict[Kind, str] = {
+    "mailbox": "mailboxes",
+    "table": "tables",
+    "app": "apps",
+    "connection": "connections",
+    "template": "templates",
+    "note": "notes",
+    "mcp_server": "mcp_servers",
+    "agent": "agents",
+    "workflow": "workflows",
+    "automation": "automations",
+}
+RESOURCES: dict[Kind, type[Model]] = {
+    "mailbox": Mailbox,
+    "table": Table,
+    "app": App,
+    "connection": Connection,
+    "template": PrintTemplate,
+    "note": Note,
+    "mcp_server": McpServer,
+}
+"""The kinds that do not run. They are stored as written, and a step uses their present version."""
 
 DEFAULT_PROJECT = "default"
 
@@ -18,6 +43,13 @@ class Definitions(Model):
     project: Name = DEFAULT_PROJECT
     """The project that these definitions belong to."""
     mailboxes: dict[Name, Mailbox] = {}
+    tables: dict[Name, Table] = {}
+    apps: dict[Name, App] = {}
+    connections: dict[Name, Connection] = {}
+    templates: dict[Name, PrintTemplate] = {}
+    notes: dict[Name, Note] = {}
+    mcp_servers: dict[Name, McpServer] = {}
+    agents: dict[Name, Agent] = {}
     workflows: dict[Name, Workflow] = {}
     automations: dict[Name, Automation] = {}
 

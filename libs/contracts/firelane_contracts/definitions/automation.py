@@ -8,7 +8,7 @@ from firelane_contracts.conditions import Condition
 from firelane_contracts.definitions.steps import Steps
 from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.definitions.workflow import Concurrency, Workflow
-from firelane_contracts.model import Model, Name, Text
+from firelane_contracts.model import Kind, Model, Name, Text
 from firelane_contracts.quantities import Duration
 
 _SCHEDULE_FAILURES = 10
@@ -49,6 +49,9 @@ class Automation(Model):
     alerts: Alerts = Alerts()
 
     workflow: Name | None = None
+    agent: Name | None = None
+    task: Text = ""
+    """With `agent`: what it is asked to do."""
     steps: Steps | None = None
     concurrency: Concurrency | None = None
     """With `steps`; a workflow carries its own."""
@@ -61,13 +64,22 @@ class Automation(Model):
             return self.pause_after_failures
         return _SCHEDULE_FAILURES if self.trigger.schedule else 0
 
+    @property
+    def shared_target(self) -> tuple[Kind, str] | None:
+        """The workflow or agent that it runs."""
+        if self.workflow:
+            return "workflow", self.workflow
+        return ("agent", self.agent) if self.agent else None
+
     def inline_workflow(self) -> Workflow:
         assert self.steps is not None
         return Workflow(steps=self.steps, concurrency=self.concurrency or Concurrency(), timeout=self.timeout)
 
     @model_validator(mode="after")
     def _has_one_target(self) -> Self:
-        self.only_one_of(("workflow", "steps"), "an automation")
-        if self.workflow and (misplaced := self.given(("concurrency", "timeout"))):
-            raise ValueError(f"set {misplaced[0]} on the workflow {self.workflow!r}, which carries it")
+        self.only_one_of(("workflow", "agent", "steps"), "an automation")
+        if (target := self.shared_target) and (misplaced := self.given(("concurrency", "timeout"))):
+            raise ValueError(f"set {misplaced[0]} on the {target[0]} {target[1]!r}, which carries it")
+        if self.task and not self.agent:
+            raise ValueError("task is for an agent")
         return self

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from firelane_contracts.definitions.email import Senders, canonical_sender
-from firelane_contracts.model import Model, Name, Text, Texts
+from firelane_contracts.model import Model, Name, Text, Texts, Use
 from firelane_contracts.quantities import Duration, Size
 
 _DOMAIN = r"[\w-]+(?:\.[\w-]+)*"
@@ -125,6 +125,9 @@ class Mailbox(Server):
         names = (self.secret, *oauth, self.smtp.secret if self.smtp else None)
         return list(dict.fromkeys(name for name in names if name))
 
+    def uses(self) -> Iterator[Use]:
+        return (Use((), "secret", name) for name in self.secrets())
+
     @field_validator("poll", "timeout")
     @classmethod
     def _suits_imap(cls, length: Duration) -> Duration:
@@ -169,3 +172,6 @@ class MailboxTrigger(Model):
         if self.attachments_only and not has_attachments:
             return "it has no attachment"
         return None
+
+    def uses(self) -> Iterator[Use]:
+        yield Use(("name",), "mailbox", self.name)

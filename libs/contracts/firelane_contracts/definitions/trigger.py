@@ -7,12 +7,15 @@ from pydantic import Field, model_validator
 
 from firelane_contracts.definitions.email import EmailTrigger
 from firelane_contracts.definitions.mailbox import MailboxTrigger
+from firelane_contracts.definitions.records import RecordTrigger, TableTrigger
 from firelane_contracts.definitions.schedule import Schedule
 from firelane_contracts.definitions.steps import EventName
 from firelane_contracts.definitions.webhook import Webhook
 from firelane_contracts.model import Model
 
-TriggerKind = Literal["webhook", "schedule", "event", "email", "mailbox", "kafka", "manual"]
+TriggerKind = Literal[
+    "webhook", "schedule", "event", "email", "mailbox", "kafka", "record", "table", "manual"
+]
 
 
 class EventTrigger(Model):
@@ -35,6 +38,8 @@ class Trigger(Model):
     email: EmailTrigger | None = None
     mailbox: MailboxTrigger | None = None
     kafka: KafkaTrigger | None = None
+    record: RecordTrigger | None = None
+    table: TableTrigger | None = None
     manual: Manual | None = None
 
     @cached_property

@@ -1,0 +1,100 @@
+"""The steps that send a request or a mail."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from firelane_contracts.model import Model, Name, Statuses, Text, Texts, Use
+from firelane_contracts.quantities import Duration, Size
+
+MAX_RECIPIENTS = 10
+
+Method = Annotated[
+    Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"],
+    BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value),
+]
+Recipients = Annotated[Texts, Field(min_length=1, max_length=MAX_RECIPIENTS)]
+
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_BODIES = ("payload", "form", "body", "attachment")
+
+
+class Http(Model):
+    url: str
+    method: Method = "POST"
+    headers: dict[str, Text] = {}
+    query: dict[str, Text] = {}
+    payload: Any = Field(None, alias="json")
+    """A JSON body. A lone token keeps its JSON type."""
+    form: dict[str, Text] | None = None
+    """A form-encoded body."""
+    body: Text | None = None
+    """A raw body. `{{webhook.body}}` alone sends the bytes that were received."""
+    attachment: str | None = None
+    """One of the mail's attachments as the body, such as `{{email.attachments.0}}`."""
+    expect: Statuses = []
+    """Statuses outside 2xx that count as success."""
+    timeout: Duration = Duration("30s")
+    max_response: Size = Size("1MB")
+    sign: Name | None = None
+    """The secret that signs the request as a Standard Webhook."""
+
+    @field_validator("url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        if not url.strip().lower().startswith(("http://", "https://", "{{")):
+            raise ValueError("a URL starts with http:// or https://")
+        return url.strip()
+
+    @field_validator("headers")
+    @classmethod
+    def _are_header_names(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name in headers:
+            if not _HEADER_NAME.fullmatch(name):
+                raise ValueError(f"{name[:40]!r} is not a valid header name")
+            if name.lower() in ("content-length", "transfer-encoding"):
+                raise ValueError(f"{name} is set from the body")
+        return headers
+
+    @field_validator("max_response")
+    @classmethod
+    def _fits_history(cls, size: Size) -> Size:
+        if size.bytes > Size("25MB").bytes:
+            raise ValueError("the most is 25MB")
+        return size
+
+    @model_validator(mode="after")
+    def _has_one_body(self) -> Self:
+        if len(self.given(_BODIES)) > 1:
+            raise ValueError("a request takes only one of json, form, body and attachment")
+        return self
+
+
+class Letter(Model):
+    text: Text | None = None
+    html: Text | None = None
+    """Token values are escaped."""
+    attachments: Texts = []
+    """Attachments of the triggering mail, such as `{{email.attachments}}`."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.text is None and self.html is None:
+            raise ValueError("a mail needs text or html")
+        return self
+
+
+class Email(Letter):
+    to: Recipients
+    subject: Text
+    reply_to: str | None = None
+
+
+class Compose(Email):
+    mailbox: Name
+    """The mailbox that sends it. Its `recipients` bound `to`."""
+
+    def uses(self) -> Iterator[Use]:
+        yield Use(("mailbox",), "mailbox", self.mailbox)
