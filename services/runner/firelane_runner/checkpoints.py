@@ -1,13 +1,15 @@
 """Saving the progress of many runs in one transaction, each only if this runner still holds it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, literal_column, null, select
+from sqlalchemy import Connection, bindparam, literal_column, null, select
 
-from firelane_contracts import jsontext, topics
+from firelane_contracts import jsontext, progress, topics
 from firelane_contracts.admission import Verdict
+from firelane_contracts.progress import StepRecord
 from firelane_contracts.statuses import LiveStatus
 from firelane_platform.batching import Batcher
 from firelane_platform.database.bulk import overwrite, update_by
@@ -28,6 +30,11 @@ _HELD = (
     .order_by(runs.c.seq)
     .with_for_update()
 )
+_STEP = select(steps.c.record).where(
+    steps.c.run_seq == bindparam("seq"),
+    steps.c.nested == bindparam("nested"),
+    steps.c.path == bindparam("path"),
+)
 _SAVE_STEPS = overwrite(steps)
 _PROGRESS = update_by(runs.c.seq, "spent", "recoveries")
 _PARK = update_by(
@@ -44,6 +51,7 @@ class Parking(NamedTuple):
     until: float
     wait_key: str | None = None
     seen: int = 0
+    along: Callable[[Connection], None] | None = None
 
 
 @dataclass(slots=True)
@@ -64,10 +72,7 @@ class Checkpoints:
 
         Sets `run.stop` if somebody has asked it to end; it is then not parked.
         """
-        rows = [
-            {"run_seq": run.seq, "nested": "." in path, "path": path, "record": jsontext.dumps(record)}
-            for path, record in run.unsaved.items()
-        ]
+        rows = _rows(run, run.unsaved)
         asked_at = time.monotonic()
         # Only a finished step shows that this run is not what killed its last runner.
         cleared = run.recoveries and any(record["status"] == "succeeded" for record in run.unsaved.values())
@@ -76,6 +81,23 @@ class Checkpoints:
         run.confirmed_at, run.recoveries = asked_at, checkpoint.recoveries
         run.unsaved.clear()
         run.events.clear()
+
+    async def save_with(
+        self, run: Run, path: str, work: Callable[[Connection], StepRecord]
+    ) -> StepRecord | None:
+        """Commit what is unsaved, what `work` writes, and the record that it returns for `path`. Raises Lost.
+
+        Does none of it, and sets `run.stop`, if somebody has asked the run to end.
+        """
+        asked_at = time.monotonic()
+        result = await persist(lambda: self._store.write(_commit_with, run, path, work))
+        if isinstance(result, Verdict):
+            run.stop = result
+            return None
+        run.confirmed_at = asked_at
+        run.unsaved.clear()
+        run.events.clear()
+        return result
 
     async def _flush(self, batch: list[_Checkpoint]) -> list[Verdict | Exception | None]:
         if len(batch) > 1 and sum(len(row["record"]) for one in batch for row in one.steps) > _MOST_BYTES:
@@ -87,6 +109,37 @@ class Checkpoints:
             if len(batch) == 1:
                 return [error]
             return [result for checkpoint in batch for result in await self._flush([checkpoint])]
+
+
+def _rows(run: Run, records: dict[str, StepRecord]) -> list[dict[str, Any]]:
+    return [
+        {"run_seq": run.seq, "nested": "." in path, "path": path, "record": jsontext.dumps(record)}
+        for path, record in records.items()
+    ]
+
+
+def _raise_events(connection: Connection, run: Run) -> None:
+    for event in run.events:
+        outbox.send(connection, topics.EVENTS, event, event.name)
+
+
+def _commit_with(
+    connection: Connection, run: Run, path: str, work: Callable[[Connection], StepRecord]
+) -> StepRecord | Verdict:
+    row = connection.execute(_HELD, {"seqs": [run.seq]}).first()
+    if row is None or row.epoch != run.epoch:
+        raise Lost
+    # A commit that was reported as failed may have succeeded.
+    stored = connection.scalar(_STEP, {"seq": run.seq, "nested": "." in path, "path": path})
+    if stored and (record := progress.read(stored))["status"] == "succeeded" and "committed" in record:
+        return record
+    if row.stopping:
+        return Verdict("cancelled", *row[3:])
+    _raise_events(connection, run)
+    record = work(connection)
+    record["committed"] = True
+    _SAVE_STEPS(connection, _rows(run, run.unsaved | {path: record}))
+    return record
 
 
 def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | Exception | None]:
@@ -106,8 +159,8 @@ def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | 
         stop = Verdict("cancelled", *row[3:]) if row[2] else None
         results.append(stop)
         saved += one.steps
-        for event in run.events:
-            outbox.send(connection, topics.EVENTS, event, event.name)
+        if run.events:
+            _raise_events(connection, run)
         if isinstance(one.then, Ending):
             one.then.verdict = stop or one.then.verdict
             ended.append(one.then)
@@ -139,4 +192,6 @@ def _park(connection: Connection, parked: list[tuple[Run, Parking]], now: float)
             }
         )
         outbox.due(connection, queue, wake_at)
+        if parking.along:
+            parking.along(connection)
     _PARK(connection, rows)

@@ -2,10 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from firelane_contracts.definitions.steps import REACH_OUT, ForEach, Step
+from sqlalchemy import Connection
+
+from firelane_contracts.definitions.steps import REACH_OUT, RESULT_ROOTS, ForEach, Step
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.progress import StepRecord, StepStatus
 from firelane_contracts.tokens import RenderError
@@ -54,19 +57,76 @@ class Execution:
             path = f"{prefix}{number}"
             record = run.records.get(path)
             if record is None or (record["kind"], record["id"]) != (step.kind, step.id):
-                record = _blank(step, "waiting", time.time())
+                record = _blank(step.id, step.kind, "waiting")
             try:
                 if record["status"] != "succeeded":
-                    await self._step(Call(self._tools, run, step, path, record))
+                    await self._step(Call(self, self._tools, run, step, path, record))
             except (Failed, TimedOut, Stopped) as end:
                 self._abandon(path, record, end)
                 self._skip(steps, prefix, number + 1)
                 raise
             if step.id:
                 run.outputs[step.id] = secrecy.real_output(record, self._tools.parts.vault)
+            if step.kind in RESULT_ROOTS:
+                run.results[RESULT_ROOTS[step.kind]] = secrecy.real_output(record, self._tools.parts.vault)
             if "stops" in record:
                 self._skip(steps, prefix, number + 1)
                 return
+
+    async def commit(self, call: Call, work: Callable[[Connection], Any]) -> Any:
+        run, vault = self._run, self._tools.parts.vault
+
+        def finished(connection: Connection) -> StepRecord:
+            output = work(connection)
+            call.close()
+            record: StepRecord = {**call.record, "output": output, "effect": True}
+            record.pop("error", None)
+            _end(record, "succeeded")
+            if run.spellings:
+                secrecy.hide(record, run.spellings, vault)
+            return record
+
+        record = await self._checkpoints.save_with(run, call.path, finished)
+        if record is None:
+            raise Stopped
+        call.record.update({"effect": True, "committed": True})
+        return secrecy.real_output(record, vault)
+
+    async def part(
+        self,
+        call: Call,
+        number: int,
+        kind: str,
+        perform: Callable[[Call], Awaitable[Any]],
+        once: bool = False,
+    ) -> Any:
+        run, path, vault = self._run, f"{call.path}.0.{number}", self._tools.parts.vault
+        known = await persist(partial(self._tools.store.read, journal.of_item, run.seq, [path]))
+        record = run.unsaved.get(path) or known.get(path) or _blank(None, kind, "waiting")
+        try:
+            if record["status"] != "succeeded":
+                if call.record["status"] != "running" and not call.step.at_most_once:
+                    call.record["status"] = "running"
+                    run.note(call.path, call.record)
+                await self._perform_part(Call(self, self._tools, run, call.step, path, record), perform, once)
+        finally:
+            run.records.pop(path, None)
+            if "effect" in record:
+                call.record["effect"] = True
+        return secrecy.real_output(record, vault)
+
+    async def _perform_part(self, call: Call, perform: Callable[[Call], Awaitable[Any]], once: bool) -> None:
+        record, run = call.record, self._run
+        try:
+            await self._try(call, perform, True, once)
+        except (StepFailed, RenderError, BadPayload) as failure:
+            record["error"] = run.masked(str(failure))
+            self._finish(call.path, record, "failed")
+            raise
+        finally:
+            self._close(call)
+        record.pop("error", None)
+        self._finish(call.path, record, "succeeded")
 
     async def _step(self, call: Call) -> None:
         step, record, run = call.step, call.record, self._run
@@ -78,7 +138,7 @@ class Execution:
             if step.for_each:
                 await self._loop(call, step.for_each)
             else:
-                await self._try(call)
+                await self._try(call, PERFORM[step.kind], step.kind in REACH_OUT, step.at_most_once)
         except StepFailed as failure:
             self._fail(call, failure)
         except (RenderError, BadPayload) as error:
@@ -86,17 +146,21 @@ class Execution:
         except Suspend as wait:
             record.update({"status": "waiting", "until": record.get("until", wait.until), "attempts": 1})
             run.note(call.path, record)
-            raise Park(Parking("waiting", wait.until, wait.wait_key, wait.seen)) from None
+            raise Park(Parking(wait.status, wait.until, wait.wait_key, wait.seen, wait.along)) from None
         finally:
-            call.close()
-            if run.spellings and not step.for_each:
-                secrecy.hide(record, run.spellings, self._tools.parts.vault)
+            self._close(call)
         record.pop("error", None)
         self._finish(call.path, record, "succeeded")
 
-    async def _try(self, call: Call) -> None:
-        record, run, kind = call.record, self._run, call.step.kind
-        reaches_out, guarded = kind in REACH_OUT, call.step.at_most_once
+    def _close(self, call: Call) -> None:
+        call.close()
+        if self._run.spellings and not call.step.for_each:
+            secrecy.hide(call.record, self._run.spellings, self._tools.parts.vault)
+
+    async def _try(
+        self, call: Call, perform: Callable[[Call], Awaitable[Any]], reaches_out: bool, guarded: bool
+    ) -> None:
+        record, run = call.record, self._run
         if guarded and record["status"] == "running":
             raise StepFailed(
                 "Outcome unknown: its runner stopped in the middle of it, and it is at_most_once"
@@ -110,7 +174,7 @@ class Execution:
         record["attempts"] = record["attempts"] + 1 if reaches_out else 1
         record.pop("output", None)
         record.pop("sealed", None)
-        record["output"] = await persist(lambda: PERFORM[kind](call))
+        record["output"] = await persist(lambda: perform(call))
 
     async def _secure(self) -> None:
         """Commit all that came before, and be sure that the run is still ours."""
@@ -152,10 +216,12 @@ class Execution:
                 run.records |= await persist(partial(self._tools.store.read, journal.of_item, run.seq, paths))
                 resumed = False
             run.items.append(items[number])
+            results = dict(run.results)
             try:
                 await self.block(loop.steps, prefix)
             finally:
                 run.items.pop()
+                run.results = results
             self._fold(record, paths, loop.steps)
             progress["count"] = number + 1
             run.note(call.path, record)
@@ -179,17 +245,21 @@ class Execution:
         self._finish(path, record, "failed")
 
     def _finish(self, path: str, record: StepRecord, status: StepStatus) -> None:
-        record.pop("until", None)
-        record.update({"status": status, "duration": round(time.time() - record["started_at"], 6)})
+        _end(record, status)
         self._run.note(path, record)
 
     def _skip(self, steps: list[Step], prefix: str, first: int) -> None:
         for number in range(first, len(steps)):
-            self._run.note(f"{prefix}{number}", _blank(steps[number], "skipped", time.time()))
+            self._run.note(f"{prefix}{number}", _blank(steps[number].id, steps[number].kind, "skipped"))
 
 
-def _blank(step: Step, status: StepStatus, now: float) -> StepRecord:
-    return {"id": step.id, "kind": step.kind, "status": status, "attempts": 0, "started_at": now}
+def _blank(id: str | None, kind: str, status: StepStatus) -> StepRecord:
+    return {"id": id, "kind": kind, "status": status, "attempts": 0, "started_at": time.time()}
+
+
+def _end(record: StepRecord, status: StepStatus) -> None:
+    record.pop("until", None)
+    record.update({"status": status, "duration": round(time.time() - record["started_at"], 6)})
 
 
 def _label(call: Call) -> str:

@@ -74,9 +74,13 @@ class Run:
     """Published with the next checkpoint."""
     outputs: dict[str, Any] = field(default_factory=dict)
     """By step id."""
+    results: dict[str, Any] = field(default_factory=dict)
+    """By token root: the output of the latest step of its kind."""
     items: list[Any] = field(default_factory=list)
     """The item of each loop that it is in, the innermost last."""
     secrets: dict[str, str] = field(default_factory=dict)
+    concealed: set[str] = field(default_factory=set)
+    """Secrets that steps came by without a token."""
     spellings: list[str] = field(default_factory=list)
     """Of those secrets, to be masked."""
     taken_at: float = field(default_factory=time.monotonic)

@@ -1,13 +1,17 @@
 """What a step is given, and the ways it can end besides returning its output."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
+
+from sqlalchemy import Connection
 
 from firelane_contracts.definitions.steps import Step
 from firelane_contracts.progress import StepRecord
+from firelane_contracts.statuses import LiveStatus
 from firelane_contracts.tokens import MISSING, Scope, dig
 from firelane_runner.run import Run, Tools
-from firelane_runner.secrecy import MASK
+from firelane_runner.secrecy import MASK, spellings
 
 Retryable = Literal["never", "not_processed", "any_failure"]
 
@@ -24,17 +28,52 @@ class StepFailed(Exception):
 class Suspend(Exception):
     """The run leaves this runner until `until`, or until an event with `wait_key` is heard."""
 
-    def __init__(self, until: float, wait_key: str | None = None, seen: int = 0) -> None:
+    def __init__(
+        self,
+        until: float,
+        wait_key: str | None = None,
+        seen: int = 0,
+        *,
+        status: LiveStatus = "waiting",
+        along: Callable[[Connection], None] | None = None,
+    ) -> None:
+        self.status = status
+        self.along = along
+        """Is called in the transaction that parks the run."""
         self.until = until
         self.wait_key = wait_key
         self.seen = seen
         """How many events with that key the step has already turned down."""
 
 
+class Walk(Protocol):
+    """What a step may ask of the walk that it is part of."""
+
+    async def commit(self, call: "Call", work: Callable[[Connection], Any]) -> Any:
+        """Finish `call` with what `work` returns as its output, in one transaction. So it happens once.
+
+        If `work` raises, StepFailed for instance, nothing is written.
+        """
+
+    async def part(
+        self,
+        call: "Call",
+        number: int,
+        kind: str,
+        perform: Callable[["Call"], Awaitable[Any]],
+        once: bool = False,
+    ) -> Any:
+        """The output of one of the effects that `call` is made of, which has a checkpoint of its own.
+
+        A part that has succeeded is not performed again. `once` is its `at_most_once`.
+        """
+
+
 @dataclass(slots=True)
 class Call:
     """One try of one step."""
 
+    walk: Walk
     tools: Tools
     run: Run
     step: Step
@@ -63,6 +102,12 @@ class Call:
     def log(self, line: str) -> None:
         self.record.setdefault("log", []).append(line)
 
+    def conceal(self, secret: str) -> str:
+        """Mask a secret that no token names, such as a connection's, in all that the run records from now."""
+        self.run.spellings = spellings([*self.run.secrets.values(), *self.run.concealed, secret])
+        self.run.concealed.add(secret)
+        return secret
+
     def close(self) -> None:
         """Move the notes on missing values into the log."""
         if self._scope is not None:
@@ -86,6 +131,11 @@ class Call:
                 return MASK if self.hides_secrets and secret is not MISSING else secret
             case "item":
                 return self._shown(dig(run.items[-1], path[1:])) if run.items else MISSING
+            case "approval":
+                url = f"{self.tools.parts.settings.public_url.rstrip('/')}/runs/{run.fire.id}"
+                return dig({**run.results.get("approval", {}), "url": url}, path[1:])
+            case "found" | "ai" | "connector":
+                return self._shown(dig(run.results, path))
             case "run":
                 names = {"automation": run.plan.automation_name, "workflow": run.plan.workflow_name}
                 return dig({"id": run.fire.id, "project": run.plan.project, **names}, path[1:])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from firelane_contracts import ids
-from firelane_contracts.definitions.steps import MAX_RECIPIENTS, Letter
+from firelane_contracts.definitions.sending import MAX_RECIPIENTS, Letter
 from firelane_platform.mail import MailClient, MailFailed, MailNotSent, MailOutcomeUnknown, compose
 from firelane_runner.steps import attachments
 from firelane_runner.steps.call import Call, StepFailed

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from firelane_contracts import jsontext, signing
-from firelane_contracts.definitions.steps import Http
+from firelane_contracts.definitions.sending import Http
 from firelane_contracts.moments import instant
 from firelane_contracts.templates import compiled
 from firelane_platform import tracing

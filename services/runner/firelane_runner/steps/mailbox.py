@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from firelane_contracts.definitions.mailbox import Mailbox, is_listed
-from firelane_contracts.definitions.steps import Letter
+from firelane_contracts.definitions.sending import Letter
 from firelane_contracts.entries import MailboxEntry
 from firelane_contracts.mailboxes import MissingSecret, secrets_of
 from firelane_platform.egress.addresses import EgressPolicy
