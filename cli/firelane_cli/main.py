@@ -23,6 +23,7 @@ _SECTIONS = {
         "emit": "firing.emit",
         "backfill": "firing.backfill",
         "stop": "history.stop",
+        "approvals": "approvals.approvals",
     },
     "Change an automation's status": {
         "activate": "moves.activate",
@@ -49,11 +50,20 @@ _SECTIONS = {
         "export": "definitions.export",
         "schema": "definitions.schema",
         "preview": "definitions.preview",
+        "rehearse": "rehearsing.rehearse",
         "secrets": "secrets.secrets",
         "webhook": "endpoints.webhook",
         "email": "endpoints.email",
     },
+    "Tables, agents and other apps": {
+        "tables": "records.tables",
+        "agents": "agents.agents",
+        "connections": "connections.connections",
+    },
     "The organization": {
+        "people": "people.people",
+        "groups": "people.groups",
+        "tokens": "people.tokens",
         "settings": "organization.settings",
         "projects": "organization.projects",
         "audit": "organization.audit",

@@ -87,6 +87,13 @@ class Settings(BaseSettings):
     dns_server: str | None = None
     """The resolver for DKIM, SPF and DMARC records, as `IP` or `IP:port`. Default: the system's."""
 
+    ai_model: str | None = None
+    """The default model of agents and `ai` steps."""
+    ai_base_url: str | None = None
+    """An OpenAI-compatible chat-completions server. Without it the model is Anthropic's."""
+    ai_api_key: SecretStr | None = None
+    """The key for that server, or for Anthropic."""
+
     runner_slots: int = Field(1024, ge=4)
     """Most runs that one runner executes at once. One automation gets up to a third."""
     lease_seconds: float = Field(8, ge=1)

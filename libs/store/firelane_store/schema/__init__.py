@@ -1,6 +1,11 @@
 """Every table. A test holds the migrations to this."""
 
-from firelane_store.schema import alerts, definitions, messages, organization, replays, runs
+from importlib import import_module
+from pkgutil import iter_modules
+
 from firelane_store.schema.base import metadata
 
-__all__ = ["alerts", "definitions", "messages", "metadata", "organization", "replays", "runs"]
+__all__ = ["metadata"]
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -1,14 +1,16 @@
 """Finding definitions by name."""
 
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from firelane_api.errors import NotFound
 from firelane_contracts import jsontext
-from firelane_contracts.definitions import Kind
+from firelane_contracts.definitions import RESOURCES
+from firelane_contracts.model import Kind, Model
+from firelane_contracts.plans import Plan
 from firelane_platform.database.sql import lock
-from firelane_store import lifecycle
+from firelane_store import lifecycle, resources
 from firelane_store.lifecycle import AutomationState
 from firelane_store.plans import CURRENT
 from firelane_store.schema.definitions import definitions, versions
@@ -34,7 +36,14 @@ def named(kind: Kind, name: str) -> ColumnElement[bool]:
 def written(kind: Kind, content: bytes) -> Any:
     """What the author of a version wrote."""
     value = jsontext.loads(content)
-    return value if kind == "mailbox" else value[kind]
+    return value if kind in RESOURCES else value[kind]
+
+
+def model(kind: Kind, content: bytes) -> Model:
+    """The same, read."""
+    if kind in RESOURCES:
+        return resources.decoded(RESOURCES[kind], content)
+    return cast(Model, getattr(Plan.decode(content), kind))
 
 
 def find(connection: Connection, kind: Kind, name: str) -> Row[*tuple[Any, ...]]:

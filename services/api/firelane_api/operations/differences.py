@@ -4,7 +4,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from firelane_contracts.definitions.steps import Place
+from firelane_contracts.model import Place
 
 _ABSENT = object()
 

@@ -17,8 +17,8 @@ from firelane_api.operations.paging import Page, Window
 from firelane_api.operations.run_views import RUNS, Run
 from firelane_contracts import bodies
 from firelane_contracts.admission import Verdict
-from firelane_contracts.definitions import Kind
 from firelane_contracts.events import Fire, read_fires
+from firelane_contracts.model import Kind
 from firelane_contracts.statuses import RunStatus
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.database.sql import among

@@ -9,11 +9,11 @@ from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import NotFound
 from firelane_api.operations import defined, projects
-from firelane_api.operations.applying.edits import SECTIONS
 from firelane_api.operations.defined import written
 from firelane_api.operations.forms import Time
 from firelane_api.operations.paging import Page, Window
-from firelane_contracts.definitions import Kind
+from firelane_contracts.definitions import SECTIONS
+from firelane_contracts.model import Kind
 from firelane_contracts.moments import rfc3339
 from firelane_store.schema.definitions import automations, definitions, versions
 

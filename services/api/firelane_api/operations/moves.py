@@ -1,18 +1,19 @@
 """Changing the status of automations."""
 
 import time
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Row, select, update
 from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Conflict
 from firelane_api.operations import activation, defined, settings
-from firelane_contracts import ids, jsontext, references, statuses
+from firelane_contracts import ids, references, statuses
 from firelane_contracts.definitions.mailbox import Mailbox
 from firelane_contracts.entries import MailboxEntry, key_of
+from firelane_contracts.model import Model
 from firelane_contracts.plans import Plan
 from firelane_contracts.rules import Rules
 from firelane_contracts.statuses import PAUSED, Action
@@ -96,24 +97,34 @@ def _spent(connection: Connection, state: AutomationState, now: float) -> str | 
 
 
 def _restore_what_it_uses(connection: Connection, caller: Caller, plan: Plan, now: float) -> None:
-    """A prune may have taken its workflow and mailboxes to the trash along with it."""
+    """A prune may have taken what it names, and what those name, to the trash along with it."""
     assert plan.automation is not None
-    names = [name for part in (plan.automation, plan.target) for _, name in references.mailboxes(part)]
-    mailboxes = (definitions.c.kind == "mailbox") & among(definitions.c.name, names)
-    used = (
+    waiting: list[tuple[str, Model]] = [(plan.project, plan.automation)]
+    while waiting:
+        project, definition = waiting.pop()
+        for row in _used_by(connection, definition):
+            if row.project != project and not row.shared:
+                raise Conflict(f"Its {row.kind} {row.name!r} belongs to the private project {row.project!r}.")
+            if row.trashed_at:
+                waiting.append((row.project, _restore(connection, caller, row, now)))
+
+
+def _used_by(connection: Connection, definition: Model) -> list[Row[*tuple[Any, ...]]]:
+    used = {(use.kind, use.name) for use in references.uses(definition)}
+    query = (
         defined.WITH_CONTENT.add_columns(projects.c.shared)
         .join(projects, projects.c.name == definitions.c.project)
-        .where(mailboxes | (definitions.c.id == (plan.workflow_id or "")))
+        .where(among(definitions.c.name, {name for _, name in used}))
     )
-    for row in connection.execute(used).all():
-        if row.project != plan.project and not row.shared:
-            raise Conflict(f"Its {row.kind} {row.name!r} belongs to the private project {row.project!r}.")
-        if not row.trashed_at:
-            continue
-        connection.execute(update(definitions).where(definitions.c.id == row.id).values(trashed_at=None))
-        audit.record(connection, caller.name, now, [audit.Change("restore", row.kind, row.name)])
-        if row.kind == "mailbox":
-            mailbox = Mailbox.model_validate(jsontext.loads(row.content), extra="ignore")
-            key = key_of("mailbox", row.name)
-            entry = MailboxEntry(key=key, id=row.id, name=row.name, project=row.project, mailbox=mailbox)
-            catalog.publish(connection, [entry])
+    return [row for row in connection.execute(query) if (row.kind, row.name) in used]
+
+
+def _restore(connection: Connection, caller: Caller, row: Row[*tuple[Any, ...]], now: float) -> Model:
+    connection.execute(update(definitions).where(definitions.c.id == row.id).values(trashed_at=None))
+    audit.record(connection, caller.name, now, [audit.Change("restore", row.kind, row.name)])
+    definition = defined.model(row.kind, row.content)
+    if isinstance(definition, Mailbox):
+        key = key_of("mailbox", row.name)
+        entry = MailboxEntry(key=key, id=row.id, name=row.name, project=row.project, mailbox=definition)
+        catalog.publish(connection, [entry])
+    return definition

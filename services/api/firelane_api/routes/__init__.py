@@ -1,27 +1,13 @@
-"""The HTTP routes. They only translate: every rule is in `operations`."""
+"""The HTTP routes, a `router` in each module. They only translate: every rule is in `operations`."""
 
-from firelane_api.routes import (
-    alerts,
-    automations,
-    definitions,
-    documents,
-    endpoints,
-    events,
-    on_call,
-    organization,
-    replays,
-    runs,
-)
+from importlib import import_module
+from pkgutil import iter_modules
+
+from firelane_api.routes import documents
 
 ROUTERS = [
-    definitions.router,
-    automations.router,
-    endpoints.router,
-    runs.router,
-    events.router,
-    alerts.router,
-    organization.router,
-    on_call.router,
-    replays.router,
+    import_module(f"{__name__}.{module.name}").router
+    for module in iter_modules(__path__)
+    if module.name != "documents"
 ]
 ROUTERS.append(documents.router_describing(ROUTERS))

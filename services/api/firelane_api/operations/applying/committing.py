@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from firelane_api.callers import Caller
 from firelane_api.errors import Unacceptable
 from firelane_api.operations import activation, addresses, projects
-from firelane_api.operations.applying import snapshots
+from firelane_api.operations.applying import reshaping, snapshots
 from firelane_api.operations.applying.edits import Edit, Edits
 from firelane_api.operations.applying.reports import Applied, Change, Options
 from firelane_api.operations.applying.rows import Rows
@@ -46,6 +46,7 @@ class Commit:
 
     def rehearse(self, connection: Connection) -> None:
         self._settle(connection, time.time(), lock=False)
+        reshaping.check(connection, self._edits)
 
     def write(self, connection: Connection) -> None:
         take_turn(connection)
@@ -53,6 +54,7 @@ class Commit:
         pruned = self._settle(connection, now, lock=True)
         projects.ensure(connection, self._caller, self._edits.project, now)
         self._rows.write(connection)
+        reshaping.reshape(connection, self._caller, self._edits, now)
         lifecycle.save(connection, list(self._states.values()))
         lifecycle.move(connection, pruned, "trash", actor, now)
         if self._options.activate:

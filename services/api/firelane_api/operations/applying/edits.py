@@ -5,13 +5,9 @@ from dataclasses import dataclass, field
 from firelane_api.operations.applying.reports import Action
 from firelane_api.operations.applying.snapshots import Snapshot, Stored
 from firelane_api.operations.differences import Difference
-from firelane_contracts.definitions import Kind
-from firelane_contracts.definitions.mailbox import Mailbox
-from firelane_contracts.definitions.steps import Place
-from firelane_contracts.plans import Plan
+from firelane_contracts.definitions import SECTIONS
+from firelane_contracts.model import Kind, Model, Place
 from firelane_contracts.problems import Problem
-
-SECTIONS: dict[Kind, str] = {"mailbox": "mailboxes", "workflow": "workflows", "automation": "automations"}
 
 
 @dataclass(slots=True)
@@ -24,8 +20,8 @@ class Edit:
     version: int
     stored: Stored | None
     diff: list[Difference] = field(default_factory=list)
-    saved: Plan | Mailbox | None = None
-    """The new version, if there is one."""
+    saved: Model | None = None
+    """The new version, if there is one: a Plan, or a resource as it was written."""
 
     @property
     def place(self) -> Place:

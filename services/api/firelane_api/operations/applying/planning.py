@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from firelane_api.errors import Unacceptable
-from firelane_api.operations.applying.edits import SECTIONS, Edit, Edits
+from firelane_api.operations.applying import fitting
+from firelane_api.operations.applying.edits import Edit, Edits
 from firelane_api.operations.applying.reports import Options
 from firelane_api.operations.applying.snapshots import Snapshot, Stored
 from firelane_api.operations.differences import Difference, differences
 from firelane_contracts import checks, ids, jsontext, references
 from firelane_contracts.checks import under
-from firelane_contracts.definitions import Definitions, Kind
+from firelane_contracts.definitions import RESOURCES, SECTIONS, Definitions
 from firelane_contracts.definitions.automation import Automation
-from firelane_contracts.definitions.steps import Place
 from firelane_contracts.definitions.workflow import Workflow
-from firelane_contracts.model import Model
+from firelane_contracts.model import Kind, Model, Place, Use
 from firelane_contracts.plans import Plan
 from firelane_contracts.problems import Problem
 from firelane_platform.settings import Settings
@@ -31,7 +31,6 @@ class Planner:
         self._edits: dict[tuple[Kind, str], Edit] = {}
         self._errors: list[Problem] = []
         self._warnings: list[Problem] = []
-        self._workflows = dict(file.workflows)
         self._pruned = {
             key: stored
             for key, stored in snapshot.stored.items()
@@ -46,14 +45,9 @@ class Planner:
         file = self._file
         self._errors += checks.file_problems(file)
         self._stop_if_wrong()
-        for name, mailbox in file.mailboxes.items():
-            edit = self._edit("mailbox", name, mailbox)
-            edit.saved = None if edit.action == "unchanged" else mailbox
-            self._need_secrets(edit.place, [((), secret) for secret in mailbox.secrets()], file.project)
-        for name, workflow in file.workflows.items():
-            self._plan_workflow(name, workflow)
-        for name, automation in file.automations.items():
-            self._plan_automation(self._edit("automation", name, automation), automation)
+        for kind, section in SECTIONS.items():
+            for name, definition in getattr(file, section).items():
+                self._plan_listed(self._edit(kind, name, definition), definition)
         for key, stored in self._snapshot.stored.items():
             if key not in self._edits:
                 self._plan_unlisted(stored)
@@ -89,14 +83,25 @@ class Planner:
         self._edits[stored.kind, stored.name] = edit
         return edit
 
-    def _plan_workflow(self, name: str, workflow: Workflow) -> None:
-        edit = self._edit("workflow", name, workflow)
-        self._need_mailboxes(edit.place, references.mailboxes(workflow), edit.project)
-        self._need_secrets(edit.place, references.secrets(workflow), edit.project)
-        if edit.action != "unchanged":
-            edit.saved = Plan(**_identity(edit), workflow_id=edit.id, workflow=workflow)
+    def _plan_listed(self, edit: Edit, definition: Model) -> None:
+        if isinstance(definition, Automation):
+            self._check_trigger(edit, definition)
+        if not self._has_all(edit, list(references.uses(definition))):
+            return
+        if isinstance(definition, Automation):
+            self._resolve(edit, definition, self._errors)
+            return
+        self._errors += self._misfits(edit, definition)
+        if edit.action != "unchanged" and edit.kind in RESOURCES:
+            edit.saved = definition
+        elif edit.action != "unchanged":
+            edit.saved = Plan(**_identity(edit) | {"workflow_id": edit.id, edit.kind: definition})
 
-    def _plan_automation(self, edit: Edit, automation: Automation) -> None:
+    def _misfits(self, edit: Edit, definition: Model) -> list[Problem]:
+        site = fitting.Site(edit.name, edit.project, definition, self._find, self._settings, self._snapshot)
+        return under(edit.place, fitting.problems(site))
+
+    def _check_trigger(self, edit: Edit, automation: Automation) -> None:
         place, stored, trigger = edit.place, edit.stored, automation.trigger
         if stored and stored.trigger != trigger.kind:
             message = f"the kind of trigger cannot change from {stored.trigger}; add a new automation instead"
@@ -111,24 +116,21 @@ class Planner:
             self._errors += under(place, checks.too_frequent(trigger, self._snapshot.rules))
         kafka = self._settings.kafka_prefix if self._settings.kafka_bootstrap else None
         self._errors += under(place, checks.kafka_problems(trigger, kafka))
-        self._need_mailboxes(place, references.mailboxes(automation), edit.project)
-        self._need_secrets(place, references.secrets(automation), edit.project)
-        name = automation.workflow
-        if name is None or self._is_usable((*place, "workflow"), "workflow", name, edit.project):
-            self._resolve(edit, automation, self._errors)
 
     def _resolve(self, edit: Edit, automation: Automation, errors: list[Problem]) -> None:
-        """Join it to its workflow, and give it a new version if either has changed."""
+        """Join it to its workflow or agent, and give it a new version if either has changed."""
         target: dict[str, Any] = {}
-        if name := automation.workflow:
-            workflow, edited = self._workflow(name), self._edits.get(("workflow", name))
-            target = {"workflow": workflow, "workflow_id": (edited or self._stored("workflow", name)).id}
-            errors += under(edit.place, checks.misfits(automation, workflow))
-            self._warnings += under(edit.place, checks.empty_roots(automation, workflow))
+        errors += self._misfits(edit, automation)
+        if key := automation.shared_target:
+            shared, edited = self._find(*key), self._edits.get(key)
+            target = {key[0]: shared, "workflow_id": (edited or self._snapshot.stored[key]).id}
+            if isinstance(shared, Workflow):
+                errors += under(edit.place, checks.misfits(automation, shared))
+                self._warnings += under(edit.place, checks.empty_roots(automation, shared))
             if edited and edited.saved and edit.action == "unchanged":
                 edit.action, edit.version = "updated", edit.version + 1
                 edit.diff = [
-                    {"path": ["workflow", "version"], "before": edited.version - 1, "after": edited.version}
+                    {"path": [key[0], "version"], "before": edited.version - 1, "after": edited.version}
                 ]
         if edit.action != "unchanged":
             edit.saved = Plan(**_identity(edit), automation=automation, **target)
@@ -137,32 +139,31 @@ class Planner:
         """What the file leaves out may be pruned, use something pruned, or use a workflow that changes."""
         if (stored.kind, stored.name) in self._pruned:
             self._unchanged(stored).action = "trashed"
-        elif stored.kind != "mailbox" and self._pruned and not stored.trashed_at:
+        elif self._pruned and not stored.trashed_at:
             self._keep_what_it_uses(stored)
         if stored.kind != "automation" or stored.workflow_id is None:
             return
-        workflow = self._edits.get(("workflow", stored.written["workflow"]))
-        if workflow and workflow.saved and ("automation", stored.name) not in self._pruned:
+        kind: Kind = "agent" if stored.written.get("agent") else "workflow"
+        target = self._edits.get((kind, stored.written[kind]))
+        if target and target.saved and ("automation", stored.name) not in self._pruned:
             shelved = stored.status in ("archived", "trashed")
             automation = Automation.model_validate(stored.written, extra="ignore")
             self._resolve(self._unchanged(stored), automation, self._warnings if shelved else self._errors)
 
     def _keep_what_it_uses(self, stored: Stored) -> None:
-        used: list[tuple[Kind, str]] = [("workflow", stored.written.get("workflow"))]
-        if b'"mailbox"' in stored.content:
-            plan = Plan.decode(stored.content)
-            used += [("mailbox", name) for _, name in references.mailboxes(plan.automation or plan.target)]
-        for kind, name in self._pruned.keys() & used:
+        # Decoding is slow, and most definitions do not so much as spell a pruned name.
+        suspects = [
+            key for key in self._pruned if key[0] != "automation" and key[1].encode() in stored.content
+        ]
+        used = {use[1:] for use in references.uses(stored.definition)} if suspects else set()
+        for kind, name in (key for key in suspects if key in used):
             message = f"the {kind} {name!r} cannot be pruned: the {stored.kind} {stored.name!r} uses it"
             self._errors.append(Problem((SECTIONS[kind],), message))
 
-    def _stored(self, kind: Kind, name: str) -> Stored:
-        return self._snapshot.stored[kind, name]
-
-    def _workflow(self, name: str) -> Workflow:
-        if name not in self._workflows:
-            self._workflows[name] = Plan.decode(self._stored("workflow", name).content).target
-        return self._workflows[name]
+    def _find(self, kind: Kind, name: str) -> Model | None:
+        listed: Model | None = getattr(self._file, SECTIONS[kind]).get(name)
+        stored = self._snapshot.stored.get((kind, name))
+        return listed or (stored.definition if stored else None)
 
     def _is_usable(self, place: Place, kind: Kind, name: str, project: str) -> bool:
         if name in getattr(self._file, SECTIONS[kind]):
@@ -179,9 +180,16 @@ class Planner:
         self._errors.append(Problem(place, f"the {kind} {name!r} {why}"))
         return False
 
-    def _need_mailboxes(self, place: Place, uses: Iterable[tuple[Place, str]], project: str) -> None:
-        for within, name in uses:
-            self._is_usable((*place, *within), "mailbox", name, project)
+    def _has_all(self, edit: Edit, uses: list[Use]) -> bool:
+        self._need_secrets(
+            edit.place, [(use.place, use.name) for use in uses if use.kind == "secret"], edit.project
+        )
+        usable = [
+            self._is_usable((*edit.place, *use.place), use.kind, use.name, edit.project)
+            for use in uses
+            if use.kind != "secret"
+        ]
+        return all(usable)
 
     def _need_secrets(self, place: Place, uses: Iterable[tuple[Place, str]], project: str) -> None:
         for name, within in {name: within for within, name in uses}.items():

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from firelane_api.operations.addresses import Addresses
 from firelane_api.operations.differences import Difference
-from firelane_contracts.definitions import Kind
+from firelane_contracts.model import Kind
 from firelane_contracts.statuses import AutomationStatus
 
 Action = Literal["created", "updated", "unchanged", "trashed"]

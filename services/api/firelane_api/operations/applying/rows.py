@@ -12,6 +12,7 @@ from firelane_contracts import jsontext
 from firelane_contracts.definitions.mailbox import Mailbox
 from firelane_contracts.definitions.steps import walk
 from firelane_contracts.entries import Entry, MailboxEntry, Removed, key_of
+from firelane_contracts.model import Model
 from firelane_contracts.plans import Plan
 from firelane_platform.database.bulk import Bulk, inserts, update_by
 from firelane_platform.database.sql import among, upsert
@@ -59,7 +60,7 @@ class Rows:
         catalog.publish(connection, self._entries)
         audit.record(connection, self._caller.name, self._now, self._changes)
 
-    def _save(self, edit: Edit, saved: Plan | Mailbox) -> None:
+    def _save(self, edit: Edit, saved: Model) -> None:
         now, row = self._now, {"version": edit.version, "updated_at": self._now}
         identity = {"id": edit.id, "name": edit.name, "project": edit.project}
         if edit.stored is None:
@@ -69,7 +70,7 @@ class Rows:
             self._updated.append(row | {"key": edit.id})
             if edit.stored.trashed_at and edit.kind != "automation":
                 self._trashed_at[None].append(edit.id)
-        content = jsontext.dumps(saved.written()) if isinstance(saved, Mailbox) else saved.encode()
+        content = saved.encode() if isinstance(saved, Plan) else jsontext.dumps(saved.written())
         self._versions.append(
             {
                 "definition_id": edit.id,
@@ -89,7 +90,7 @@ class Rows:
                     project=edit.project,
                 )
             )
-        else:
+        elif isinstance(saved, Plan):
             self._index(saved)
         self._note(edit)
 

@@ -7,9 +7,10 @@ from typing import Any
 from sqlalchemy import Connection, func, or_, select
 
 from firelane_api.operations import settings
-from firelane_api.operations.defined import written
-from firelane_contracts.definitions import Definitions, Kind
+from firelane_api.operations.defined import model, written
+from firelane_contracts.definitions import Definitions
 from firelane_contracts.entries import Endpoint
+from firelane_contracts.model import Kind, Model
 from firelane_contracts.rules import Rules
 from firelane_contracts.statuses import AutomationStatus
 from firelane_platform.database.sql import among
@@ -54,6 +55,10 @@ class Stored:
     def written(self) -> Any:
         return written(self.kind, self.content)
 
+    @cached_property
+    def definition(self) -> Model:
+        return model(self.kind, self.content)
+
     @property
     def endpoint(self) -> Endpoint | None:
         return Endpoint.model_validate_json(self.sealed_endpoint) if self.sealed_endpoint else None
@@ -83,7 +88,7 @@ def take(connection: Connection, file: Definitions, prune: bool) -> Snapshot:
     query = _STORED
     if not prune:
         workflows = select(definitions.c.id).where(
-            definitions.c.kind == "workflow", among(definitions.c.name, list(file.workflows))
+            definitions.c.kind != "automation", among(definitions.c.name, [*file.workflows, *file.agents])
         )
         query = query.where(
             or_(

@@ -1,0 +1,8 @@
+"""Agents."""
+
+import click
+
+
+@click.group()
+def agents() -> None:
+    """Agents."""

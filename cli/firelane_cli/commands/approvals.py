@@ -1,0 +1,8 @@
+"""Approvals."""
+
+import click
+
+
+@click.group()
+def approvals() -> None:
+    """Approvals."""

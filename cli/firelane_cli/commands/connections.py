@@ -1,0 +1,8 @@
+"""Connections."""
+
+import click
+
+
+@click.group()
+def connections() -> None:
+    """Connections."""

@@ -1,0 +1,8 @@
+"""Records."""
+
+import click
+
+
+@click.group()
+def tables() -> None:
+    """Tables."""

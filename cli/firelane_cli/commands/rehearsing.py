@@ -1,0 +1,8 @@
+"""Rehearsing."""
+
+import click
+
+
+@click.group()
+def rehearse() -> None:
+    """Rehearse."""

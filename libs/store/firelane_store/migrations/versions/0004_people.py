@@ -1,0 +1,8 @@
+"""People, sessions and what they can reach."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Indexes for the lists."""
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    pass
