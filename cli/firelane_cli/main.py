@@ -48,6 +48,7 @@ _SECTIONS = {
     },
     "Definitions and triggers": {
         "export": "definitions.export",
+        "import": "importing.import_",
         "schema": "definitions.schema",
         "preview": "definitions.preview",
         "rehearse": "rehearsing.rehearse",
