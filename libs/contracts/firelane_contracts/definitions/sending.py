@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from firelane_contracts.model import Model, Name, Statuses, Text, Texts, Use
 from firelane_contracts.quantities import Duration, Size
+from firelane_contracts.templates import paths
 
 MAX_RECIPIENTS = 10
 
@@ -19,6 +21,7 @@ Recipients = Annotated[Texts, Field(min_length=1, max_length=MAX_RECIPIENTS)]
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _BODIES = ("payload", "form", "body", "attachment")
+_PUBLIC_HEADERS = ("content-type", "accept", "user-agent")
 
 
 class Http(Model):
@@ -70,6 +73,15 @@ class Http(Model):
         if len(self.given(_BODIES)) > 1:
             raise ValueError("a request takes only one of json, form, body and attachment")
         return self
+
+    @cached_property
+    def private_headers(self) -> tuple[str, ...]:
+        """The names that must not follow a redirect to another host: any could be a credential."""
+        return tuple(name for name in self.headers if name.lower() not in _PUBLIC_HEADERS)
+
+    @cached_property
+    def body_holds_secret(self) -> bool:
+        return any(path[0] == "secrets" for path in paths([self.payload, self.form, self.body]))
 
 
 class Letter(Model):

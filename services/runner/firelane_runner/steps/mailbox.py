@@ -3,15 +3,17 @@
 import asyncio
 import re
 import ssl
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from firelane_contracts import rendering
 from firelane_contracts.definitions.mailbox import Mailbox, is_listed
-from firelane_contracts.definitions.sending import Letter
 from firelane_contracts.entries import MailboxEntry
 from firelane_contracts.mailboxes import MissingSecret, secrets_of
+from firelane_contracts.rendering import Mail
 from firelane_platform.egress.addresses import EgressPolicy
 from firelane_platform.egress.dialing import trusting
+from firelane_platform.mail import Attachment
 from firelane_platform.mail.composing import parse_mailbox
 from firelane_platform.mail.guarded import Account, GuardedMailClient
 from firelane_platform.oauth import AccessTokens, GrantRefused, NoToken
@@ -31,13 +33,16 @@ _MESSAGE_ID = re.compile(r"(?!.*=\?)<[!-;=?-~]{1,250}>")
 async def compose(call: Call) -> dict[str, Any]:
     step = call.step.compose
     assert step is not None
-    entry = _mailbox(call, step.mailbox)
-    to = email.recipients(call, step.to)
-    for address in map(_address, to):
+    return await send(call, step.mailbox, rendering.mail(step, call.scope), await email.files_of(call, step))
+
+
+async def send(call: Call, mailbox: str, mail: Mail, files: Sequence[Attachment] = ()) -> dict[str, Any]:
+    """Send `mail` as it is from the named mailbox, whose `recipients` bound whom it may go to."""
+    entry = _mailbox(call, mailbox)
+    for address in map(_address, mail.to):
         if not is_listed(address, entry.mailbox.recipients):
             raise StepFailed(f"{address} is not among the recipients of the mailbox {entry.name!r}")
-    reply_to = step.reply_to and call.scope.required(step.reply_to, "reply_to")
-    return await _send(call, entry, step, to, call.scope.text(step.subject), reply_to, {})
+    return await _send(call, entry, mail, files, {})
 
 
 async def reply(call: Call) -> dict[str, Any]:
@@ -53,7 +58,8 @@ async def reply(call: Call) -> dict[str, Any]:
     to = _address(_addressee(mail, entry.mailbox))
     await _count_reply(call, entry, to)
     subject = mail["subject"] if re.match(r"(?i)\s*re\s*:", mail["subject"]) else f"Re: {mail['subject']}"
-    return {"sent": True, **await _send(call, entry, letter, [to], subject, None, _thread_headers(mail))}
+    answer, files = rendering.letter(letter, call.scope, [to], subject), await email.files_of(call, letter)
+    return {"sent": True, **await _send(call, entry, answer, files, _thread_headers(mail))}
 
 
 def _why_not_to_answer(mail: Mapping[str, Any], mailbox: Mailbox) -> str | None:
@@ -112,10 +118,8 @@ def _address(recipient: str) -> str:
 async def _send(
     call: Call,
     entry: MailboxEntry,
-    letter: Letter,
-    to: list[str],
-    subject: str,
-    reply_to: str | None,
+    mail: Mail,
+    files: Sequence[Attachment],
     headers: Mapping[str, str],
 ) -> dict[str, Any]:
     mailbox, tools = entry.mailbox, call.tools
@@ -124,7 +128,7 @@ async def _send(
     policy = EgressPolicy(tools.parts.settings.egress_allow)
     client = GuardedMailClient(account, mailbox.sender, policy, mailbox.timeout.seconds)
     try:
-        return await email.send(call, client, letter, to, subject, reply_to, headers)
+        return await email.send(call, mail, files, client, headers)
     except StepFailed as failure:
         # The server's own words are quoted, and it may repeat what it was sent.
         message = secrecy.masked(str(failure), secrecy.spellings([account.credential]))

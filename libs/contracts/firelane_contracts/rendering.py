@@ -1,0 +1,111 @@
+"""The request or the mail that a step sends, once its tokens are filled in. Raises RenderError."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from firelane_contracts import jsontext
+from firelane_contracts.definitions.sending import MAX_RECIPIENTS, Email, Http, Letter
+from firelane_contracts.roots import FireRoots
+from firelane_contracts.templates import RenderError, compiled
+from firelane_contracts.tokens import Scope
+
+FORM = "application/x-www-form-urlencoded"
+_TYPES = {"json": "application/json", "form": FORM, "text": "text/plain"}
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    url: str
+    headers: dict[str, str]
+    """By lower-case name."""
+    body: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Mail:
+    to: list[str]
+    subject: str
+    text: str = ""
+    html: str | None = None
+    reply_to: str | None = None
+
+
+def request(step: Http, scope: Scope, roots: FireRoots | None = None) -> Request:
+    """All but what the runner adds: the idempotency key, the signature, and an attachment's bytes.
+
+    `roots` lets `{{webhook.body}}` stand for the bytes that were received.
+    """
+    url = _url(step, scope)
+    headers = {name.lower(): scope.header(template) for name, template in step.headers.items()}
+    return Request(step.method, url, headers, _body(step, scope, headers, roots))
+
+
+def mail(step: Email, scope: Scope) -> Mail:
+    reply_to = step.reply_to and scope.required(step.reply_to, "reply_to")
+    return letter(step, scope, recipients(step.to, scope), scope.text(step.subject), reply_to)
+
+
+def letter(step: Letter, scope: Scope, to: list[str], subject: str, reply_to: str | None = None) -> Mail:
+    """Fills in the text and the HTML. The other arguments are values already."""
+    return Mail(to, subject, scope.text(step.text or ""), step.html and scope.html(step.html), reply_to)
+
+
+def recipients(templates: Sequence[str], scope: Scope) -> list[str]:
+    """A lone token may hold a list of addresses."""
+    found: list[str] = []
+    for template in templates:
+        value = scope.value(template)
+        found += map(str, value) if isinstance(value, list) else [scope.required(template, "a recipient")]
+    if not 0 < len(found) <= MAX_RECIPIENTS:
+        raise RenderError(f"A mail goes to between 1 and {MAX_RECIPIENTS} recipients, not {len(found)}")
+    return found
+
+
+def _url(step: Http, scope: Scope) -> str:
+    url = scope.url(step.url)
+    if not step.query:
+        return url
+    url = url.partition("#")[0]
+    return url + ("&" if "?" in url else "?") + _encoded(step.query, scope)
+
+
+def _encoded(fields: dict[str, str], scope: Scope) -> str:
+    return urlencode({name: scope.text(value) for name, value in fields.items()}, errors="replace")
+
+
+def _body(step: Http, scope: Scope, headers: dict[str, str], roots: FireRoots | None) -> bytes | None:
+    if step.payload is not None:
+        headers.setdefault("content-type", "application/json")
+        return jsontext.dumps(scope.value(step.payload))
+    if step.body is not None:
+        received = _as_received(step.body, headers, roots) if roots else None
+        return _raw_body(step.body, scope, headers) if received is None else received
+    if step.form is not None:
+        headers.setdefault("content-type", FORM)
+        return _encoded(step.form, scope).encode()
+    return None
+
+
+def _as_received(template: str, headers: dict[str, str], roots: FireRoots) -> bytes | None:
+    fire = roots.fire
+    if compiled(template.strip()).lone != ("webhook", "body") or fire.trigger != "webhook" or not fire.body:
+        return None
+    charset = f"; charset={fire.body.charset}" if fire.body.charset else ""
+    declared = (fire.headers or {}).get("content-type") if fire.body.format == "text" else None
+    headers.setdefault("content-type", declared or _TYPES[fire.body.format] + charset)
+    return roots.data
+
+
+def _raw_body(template: str, scope: Scope, headers: dict[str, str]) -> bytes:
+    looks_like_json = template.lstrip().startswith(('{"', "{ ", "{\n", "[{", '["', "[\n"))
+    default = _TYPES["json"] if looks_like_json else "text/plain; charset=utf-8"
+    kind = headers.setdefault("content-type", default).lower()
+    if "json" in kind:
+        render = scope.json_text
+    elif FORM in kind:
+        render = scope.form_text
+    else:
+        render = scope.html if "xml" in kind or "html" in kind else scope.text
+    return render(template).encode(errors="backslashreplace")
