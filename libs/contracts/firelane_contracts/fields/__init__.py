@@ -1,0 +1,1 @@
+"""Records, and the pure rules on the values of their fields."""
