@@ -82,7 +82,7 @@ class Fire(Event):
     trigger: TriggerKind
     at: Instant
     body: Body | None = None
-    """A webhook's or a Kafka record's own bytes; for a mail or an event, its token root as JSON."""
+    """A webhook's or a Kafka record's own bytes; for a mail, an event or a table's record, JSON of it."""
     headers: dict[str, str] | None = None
     query: dict[str, str] | None = None
     digest: str | None = None
@@ -93,6 +93,8 @@ class Fire(Event):
     """Where in its source it came from, such as a Kafka record's offset. Becomes `trigger` tokens."""
     slot: Instant | None = None
     timing: Literal["catch_up", "backfill"] | None = None
+    passed: bool | None = None
+    """The conditions were applied when it was made, to more of its record than it may carry."""
     open_sender: bool | None = None
     """The sender was let in only because the email trigger was open to anyone."""
     depth: Count | None = None
@@ -195,6 +197,8 @@ class Told(Event):
     """The console's page for it."""
     people: list[str] = []
     """User ids."""
+    addresses: list[str] = []
+    """Of people who have no account yet. They are mailed the link, and neither `title` nor `detail`."""
     maintainers_of: str | None = None
     """A project, whose owner and maintainers are told."""
     admins: bool = False
