@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from sqlalchemy import select
 
 from firelane_api.bootstrap import bootstrap
+from firelane_api.console import Console
 from firelane_api.context import Context
 from firelane_api.gauges import Gauges
 from firelane_api.healing import heal
 from firelane_api.operations.replaying.working import keep_replaying
-from firelane_api.web import signposts
 from firelane_api.web.app import build
 from firelane_contracts import topics
 from firelane_contracts.catalog import Catalog
@@ -28,10 +28,11 @@ class Api:
         self.measure = Gauges(self.context).measure
         self._started = asyncio.Event()
         self._app = build(self.context, self._started)
+        self._console = Console(self._app.state)
 
     @property
     def routes(self) -> Mapping[str, Asgi]:
-        return {"/api/": self._app, **dict.fromkeys(signposts.PREFIXES, signposts.signposts)}
+        return {"/api/": self._app, "/": self._console}
 
     async def run(self, stopping: asyncio.Event) -> None:
         mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)
