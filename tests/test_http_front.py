@@ -28,10 +28,9 @@ def test_endless_headers_end_the_connection_and_not_the_process(firelane):
     assert firelane.http.get(f"{member.url}/readyz").status_code == 200
 
 
-def test_the_links_in_alerts_say_how_to_read_what_they_name(firelane):
-    assert "firelane runs abc" in firelane.http.get(f"{firelane.url}/runs/abc").text
-    assert "firelane why nightly" in firelane.http.get(f"{firelane.url}/automations/nightly").text
-    assert firelane.http.get(f"{firelane.url}/automations/a;rm").status_code == 404
+def test_the_links_in_alerts_lead_through_signing_in(firelane):
+    answer = firelane.http.get(f"{firelane.url}/runs/abc")
+    assert (answer.status_code, answer.headers["location"]) == (303, "/sign-in?next=%2Fruns%2Fabc")
 
 
 @pytest.mark.parametrize("chunked", [False, True])

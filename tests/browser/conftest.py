@@ -14,15 +14,9 @@ _FLAGS = (
 _REFUSAL = "Failed to load resource: the server responded with a status of 4"
 
 
-def pytest_collection_modifyitems(items):
-    """Kept together, since Playwright holds the thread's event loop from the first to the last."""
-    for item in items:
-        if "browser" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("browser"))
-
-
 @pytest.fixture(scope="package")
 def browser():
+    """Closed after this package, since Playwright holds the event loop that asyncio tests need."""
     from playwright.sync_api import sync_playwright
 
     program = find_program("chromium") or find_program("chromium-browser") or find_program("google-chrome")
