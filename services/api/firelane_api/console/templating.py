@@ -17,7 +17,9 @@ _visit: ContextVar[Any] = ContextVar("visit")
 def _environment() -> Environment:
     packages = {name: FileSystemLoader(folder) for name, folder in assets.folders("templates").items()}
     environment = Environment(
-        loader=ChoiceLoader([FileSystemLoader(Path(__file__).with_name("templates")), PrefixLoader(packages)]),
+        loader=ChoiceLoader(
+            [FileSystemLoader(Path(__file__).with_name("templates")), PrefixLoader(packages)]
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -33,8 +35,9 @@ def _environment() -> Environment:
 def render(template: str, visit: Any, values: dict[str, Any]) -> bytes:
     token = _visit.set(visit)
     try:
-        caller = visit.caller if visit.signed_in else None
-        page = _environment().get_template(template).render({"visit": visit, "caller": caller, **values})
+        # Not `caller`, which Jinja keeps for itself inside a call block.
+        me = visit.caller if visit.signed_in else None
+        page = _environment().get_template(template).render({"visit": visit, "me": me, **values})
     finally:
         _visit.reset(token)
     # A payload may hold half a surrogate pair, which UTF-8 cannot write.
