@@ -32,7 +32,10 @@ class Api:
 
     @property
     def routes(self) -> Mapping[str, Asgi]:
-        return {"/api/": self._app, "/": self._console}
+        return {
+            "/api/": self._app,
+            **{f"/{letter}": self._console for letter in ("a", "f", "i", "p", "ru", "s", "t", "w")},
+        }
 
     async def run(self, stopping: asyncio.Event) -> None:
         mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)
