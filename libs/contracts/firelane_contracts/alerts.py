@@ -12,6 +12,7 @@ Channel = Literal["email", "slack", "webhook"]
 ToldKind = Literal[
     "approval_requested",
     "approval_not_carried_out",
+    "approval_unanswerable",
     "project_shared",
     "table_reshaped",
     "table_failing",
@@ -33,12 +34,16 @@ AlertKind = Literal[
 ]
 
 RECOVERIES: tuple[AlertKind, ...] = ("run_recovered", "silence_ended", "mailbox_recovered")
+FOR_APPROVERS: tuple[AlertKind, ...] = ("approval_requested", "approval_not_carried_out")
+"""They reach an approver who cannot read the project, so they hold nothing of it but the question."""
+PERSONAL: tuple[AlertKind, ...] = (*FOR_APPROVERS, "approval_unanswerable", "project_shared")
+"""Never posted to the organization's Slack or webhook."""
 
 _ATOM = r"[-\w!#$%&'*+/=?^`{|}~]+"
 _ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[-\w]+(?:\.[-\w]+)*")
 
 
-def _address(text: str) -> str:
+def address(text: str) -> str:
     if len(text) > 254 or not _ADDRESS.fullmatch(text.strip()):
         raise ValueError(f"{text[:60]!r} is not one email address: write each like ops@example.com")
     return text.strip()
@@ -86,7 +91,7 @@ class Muted(Model):
 
 class AlertRules(Model):
     # An SMTP server need take no more than 100 recipients.
-    email: Annotated[list[Annotated[str, AfterValidator(_address)]], BeforeValidator(_listed)] = Field(
+    email: Annotated[list[Annotated[str, AfterValidator(address)]], BeforeValidator(_listed)] = Field(
         [], max_length=100
     )
     """Addresses that get alert mail in place of each automation's creator."""

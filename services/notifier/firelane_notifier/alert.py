@@ -1,8 +1,8 @@
 """What people are told, apart from how it reaches them."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
-from firelane_contracts.alerts import AlertKind
+from firelane_contracts.alerts import AlertKind, Channel
 from firelane_contracts.events import Part
 
 
@@ -14,7 +14,11 @@ def quoted(text: str) -> str:
 class Link(NamedTuple):
     label: str
     url: str | None
-    command: str
+    command: str | None = None
+
+    def __str__(self) -> str:
+        where = f"{self.url} ({self.command})" if self.url and self.command else self.url or self.command
+        return f"{self.label}: {where}"
 
 
 class Alert(Part):
@@ -29,13 +33,25 @@ class Alert(Part):
     definition: str | None = None
     automation: str | None = None
     workflow: str | None = None
+    agent: str | None = None
+    project: str | None = None
     private: bool = False
     run: str | None = None
     incident: str | None = None
     person: str | None = None
     """The id of the user whom it concerns most: the creator, or who started the run."""
     for_admins: bool = True
-    inbox_only: bool = False
+    address: str | None = None
+    """In place of `person`, for somebody who has no account."""
+    path: str | None = None
+    """The one page that a message for certain people links to."""
+    channels: list[Channel] = list(get_args(Channel))
+    """Those that may carry it, besides the inbox."""
+
+    @property
+    def personal(self) -> bool:
+        """Its mail goes to `person` or `address` and nobody else, however many they have had today."""
+        return self.path is not None
 
     def routed(self) -> Self:
         """As those may see it whom an admin routed it to, who need not be in its project."""
@@ -44,6 +60,8 @@ class Alert(Part):
     def links(self, public_url: str) -> list[Link]:
         """The most specific first."""
         base, links = public_url.rstrip("/"), []
+        if self.path is not None:
+            return [Link("Open", base + self.path)]
         if self.run:
             links.append(Link("Run", f"{base}/runs/{self.run}", f"firelane runs {self.run}"))
         if name := self.automation:
@@ -56,8 +74,5 @@ class Alert(Part):
         return next((link.url for link in self.links(public_url)), None)
 
     def text(self, public_url: str, *notes: str) -> str:
-        links = "\n".join(
-            f"{label}: {url} ({command})" if url else f"{label}: {command}"
-            for label, url, command in self.links(public_url)
-        )
+        links = "\n".join(map(str, self.links(public_url)))
         return "\n\n".join(filter(None, (self.detail, self.next_due, links, *notes)))

@@ -64,14 +64,14 @@ class Announcer:
         )
 
     def _file(self, connection: Connection, alerts: list[Alert], now: float) -> set[Channel]:
-        people = People(connection, alerts)
+        people = People.concerned_by(connection, alerts)
         inbox, queue, outgoing = [], [], []
         for alert in alerts:
             channels, note = self._channels(alert, people)
             row = self._row(alert, note)
             for user in people.inboxes(alert):
                 inbox.append({**row, "seq": next_seq(), "user_id": user, "read_at": None})
-            if alert.incident and not alert.inbox_only and alert.kind not in RECOVERIES:
+            if alert.incident and alert.channels and alert.kind not in RECOVERIES:
                 queue.append({**row, **_UNHANDLED, "seq": next_seq(), "definition_id": alert.definition})
             outgoing += [(alert, channel) for channel in channels]
         _NOTIFY(connection, inbox)
@@ -82,11 +82,13 @@ class Announcer:
     def _channels(self, alert: Alert, people: People) -> tuple[list[Channel], str]:
         """Those that are to carry `alert`, and why mail is not among them if it should be."""
         rules = self._catalog.rules.alerts
-        channels = [] if alert.inbox_only else [one for one in self.filed if rules.sends(alert.kind, one)]
-        has_address = rules.email or people.addresses(alert)
+        channels = [one for one in alert.channels if rules.sends(alert.kind, one)]
+        has_address = (rules.email and not alert.personal) or people.addresses(alert)
         if "email" not in channels or (self._settings.smtp_url and has_address):
             return channels, ""
         channels.remove("email")
+        if alert.personal:
+            return channels, ""
         return channels, _NO_ADDRESS if self._settings.smtp_url else _NO_SERVER
 
     def _row(self, alert: Alert, note: str) -> dict[str, Any]:

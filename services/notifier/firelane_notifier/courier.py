@@ -86,7 +86,9 @@ class Courier:
         return 0
 
     async def _attempt(self, delivery: Delivery) -> bool:
-        """False if the channel has been switched off since."""
+        """False if the channel has been switched off since, or the one whom it is for may no longer have it."""
+        if delivery.channel == "email" and delivery.alert.personal and not delivery.addresses:
+            return False
         if not self._catalog.rules.alerts.sends(delivery.alert.kind, self._channel):
             return False
         renewal = asyncio.create_task(self._keep_lease(delivery))
@@ -126,6 +128,6 @@ class Courier:
             at=now,
             title=f"Alerts are not getting through by {self._channel}",
             detail=f"{quoted(causes[0])}\n\nThey are kept, and tried again.",
-            inbox_only=True,
+            channels=[],
         )
         return [alert]

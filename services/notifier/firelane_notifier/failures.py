@@ -40,7 +40,7 @@ def decide(connection: Connection, memory: Memory, outcomes: list[Outcome], now:
     for outcome in outcomes:
         if outcome.incident and outcome.definition in about and outcome.at >= memory.horizon:
             streaks[outcome.incident].append(outcome)
-            if about[outcome.definition].kind == "workflow" and outcome.status in FAILED:
+            if about[outcome.definition].kind != "automation" and outcome.status in FAILED:
                 direct.append(outcome.run)
     known = incidents.load(connection, among(tables.incidents.c.id, streaks))
     starters = {run: user for run, user in connection.execute(_STARTERS, {"ids": direct})} if direct else {}
@@ -66,9 +66,10 @@ def _advance(
         opens = not incident.announced and streak > incident.failures and streak >= _threshold(subject)
         incident.announced |= opens
         incident.failures = max(incident.failures, streak)
-        if subject.kind == "workflow":
+        if subject.kind != "automation":
             starter = starters.get(outcome.run, subject.owner)
-            yield _failure(subject, outcome, person=starter, for_admins=False, inbox_only=not opens)
+            quiet: dict[str, Any] = {} if opens else {"channels": []}
+            yield _failure(subject, outcome, person=starter, for_admins=False, **quiet)
         elif opens:
             yield _failure(subject, outcome, next_due=subject.next_due(now))
     if incident.announced and incident.ended_at is not None:
@@ -101,6 +102,6 @@ def _recovery(subject: Subject, incident: Incident, at: float) -> Alert:
     lasted = in_words(max(at - incident.since, 0))
     detail = f"A run of {subject.name} succeeded at {subject.time(at)}, after {lasted} of failures."
     facts: dict[str, Any] = {"run": incident.ended_by, "incident": incident.id}
-    if subject.kind == "workflow":
+    if subject.kind != "automation":
         facts |= {"person": None, "for_admins": False}
     return subject.alert("run_recovered", incident.id, at, "recovered", detail, **facts)

@@ -13,7 +13,10 @@ from firelane_store.schema.runs import failing
 _RETIRED = ("cancelled", "archived", "trashed")
 
 
-def name(alert: Alert) -> str:
+def name(alert: Alert) -> str | None:
+    # A pause follows the failure that used up the day's mail, and the next one needs somebody to resume.
+    if alert.personal or alert.kind == "auto_paused":
+        return None
     # Any stranger can be refused, and must not be able to use up the mail that a failure needs.
     group = "refusal-mail" if alert.kind == "sender_refused" else "mail"
     return f"{group}/{alert.definition or alert.kind}"
@@ -49,9 +52,6 @@ def _still_holds(connection: Connection, alert: Alert) -> bool:
     subject = alert.definition and subjects.load(connection, [alert.definition]).get(alert.definition)
     if not subject or subject.status in _RETIRED:
         return False
-    if alert.kind == "auto_paused":
-        # Not if it was resumed since: a later pause has an alert of its own.
-        return subject.status == "auto_paused" and (subject.active_since or 0) <= alert.at
     if alert.incident is None:
         return True
     abandoned = exists().where(

@@ -63,7 +63,8 @@ def claim(connection: Connection, channel: Channel, now: float, lease: float) ->
             alert.detail += _HELD_BACK
             taken["alert"] = alert.model_dump_json().encode()
         if connection.execute(update(pending).where(pending.c.seq == row.seq).values(taken)).rowcount:
-            addresses = People(connection, [alert]).addresses(alert) if channel == "email" else []
+            mailed = channel == "email"
+            addresses = People.concerned_by(connection, [alert]).addresses(alert) if mailed else []
             remaining = (row.remaining or "").splitlines()
             alert = _up_to_date(connection, alert, now)
             return Delivery(row.id, channel, row.attempts + 1, alert, addresses, remaining)
@@ -104,6 +105,6 @@ def remove(connection: Connection, delivery: Delivery, sent: bool) -> None:
 
 
 def _release_cap(connection: Connection, delivery: Delivery) -> None:
-    if delivery.channel == "email" and not delivery.remaining:
+    if delivery.channel == "email" and mail_cap.name(delivery.alert) and not delivery.remaining:
         lock(connection, "alert channels", [delivery.channel])
         mail_cap.release(connection, delivery.id, delivery.alert)

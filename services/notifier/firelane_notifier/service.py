@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from firelane_contracts import topics
 from firelane_contracts.alerts import Channel
 from firelane_contracts.catalog import Catalog
-from firelane_contracts.events import Notice, RunsEnded, read_runs
-from firelane_notifier import dead_letters, failures, notices, pruning, refusals
+from firelane_contracts.events import Notice, RunsEnded, Told, read_runs
+from firelane_notifier import dead_letters, failures, notices, pruning, refusals, telling
 from firelane_notifier.announcing import Announcer
 from firelane_notifier.channels import Send
 from firelane_notifier.channels.mail import Mail
@@ -72,6 +72,7 @@ class Notifier:
         await self._announcer.announce(failures.decide, list(filter(failures.concerns, outcomes)))
         await self._announcer.announce(refusals.decide, list(filter(refusals.concerns, outcomes)))
         await self._announcer.announce(notices.decide, noticed)
+        await self._announcer.announce(telling.decide, [one for _, one in events if isinstance(one, Told)])
         return rejected
 
     async def _on_dead_letters(self, records: list[Record]) -> list[Rejected]:

@@ -26,6 +26,7 @@ _SUBJECTS = (
         definitions.c.kind,
         definitions.c.name,
         definitions.c.owner,
+        definitions.c.project,
         projects.c.shared,
         automations.c.status,
         automations.c.active_since,
@@ -45,6 +46,7 @@ class Subject:
     kind: str
     name: str
     owner: str
+    project: str
     shared: bool
     status: str | None
     active_since: float | None
@@ -58,6 +60,11 @@ class Subject:
     def schedule(self) -> Schedule | None:
         return self.automation.trigger.schedule if self.automation else None
 
+    def facts(self) -> dict[str, Any]:
+        """The fields of an alert that say what it is about."""
+        named = {self.kind: self.name} if self.kind in ("automation", "workflow", "agent") else {}
+        return {"definition": self.id, "project": self.project, "private": not self.shared, **named}
+
     def alert(self, kind: AlertKind, cause: str, at: float, news: str, detail: str, **facts: Any) -> Alert:
         """One `kind` and `cause` give one alert. `news` follows the name in the title."""
         return Alert(
@@ -66,9 +73,7 @@ class Subject:
             at=at,
             title=f"{self.kind.capitalize()} {self.name} {news}",
             detail=jsontext.printable(detail, _LONGEST_DETAIL),
-            definition=self.id,
-            private=not self.shared,
-            **{self.kind: self.name, "person": self.owner, **facts},
+            **{**self.facts(), "person": self.owner, **facts},
         )
 
     def time(self, at: float) -> str:

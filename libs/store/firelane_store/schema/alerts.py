@@ -29,6 +29,7 @@ def _alert_columns() -> list[Column[object]]:
         required("at", Double),
         Column("automation", Text),
         Column("workflow", Text),
+        Column("agent", Text),
         Column("run_id", Text),
         Column("incident", Text),
         required("title", Text),
@@ -43,9 +44,11 @@ notifications = Table(
     seq_key(),
     required("user_id", Text),
     *_alert_columns(),
+    # What its reader must still be able to read.
+    Column("project", Text),
     Column("read_at", Double),
-    # An inbox is these two, one after the other.
-    partial_index("notifications_unread", "user_id", "at", "seq", where="read_at IS NULL"),
+    # An inbox is these two, one after the other. The first alone answers how many are unread.
+    partial_index("notifications_unread", "user_id", "at", "seq", "project", "kind", where="read_at IS NULL"),
     partial_index("notifications_read", "user_id", "at", "seq", where="read_at IS NOT NULL"),
 )
 

@@ -23,7 +23,7 @@ class Mail:
         self._catalog = catalog
 
     async def send(self, delivery: Delivery) -> None:
-        routed = self._catalog.rules.alerts.email
+        routed = [] if delivery.alert.personal else self._catalog.rules.alerts.email
         to = routed or delivery.addresses
         try:
             message = self._compose(delivery, to, bool(routed))

@@ -40,7 +40,7 @@ class Posting:
     async def to_webhook(self, delivery: Delivery) -> None:
         route, alert = self._catalog.rules.alerts.webhook, delivery.alert.routed()
         assert route is not None
-        data = alert.model_dump(include={"kind", "title", "automation", "workflow", "incident"})
+        data = alert.model_dump(include={"kind", "title", "automation", "workflow", "agent", "incident"})
         data |= {"run_id": alert.run, "text": alert.text(self._base), "link": alert.link(self._base)}
         body = jsontext.dumps({"type": f"alert.{alert.kind}", "timestamp": rfc3339(alert.at), "data": data})
         try:
