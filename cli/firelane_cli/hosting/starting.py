@@ -26,7 +26,9 @@ __all__ = ["Listening", "migrate", "serve", "up"]
 WhenReady = Callable[[Settings], Awaitable[None]]
 
 
-def up(data: Path, listening: Listening, when_ready: WhenReady | None = None) -> None:
+def up(
+    data: Path, listening: Listening, when_ready: WhenReady | None = None, offer_setup: bool = True
+) -> None:
     folder = DataFolder(data)
 
     async def run(settings: Settings) -> None:
@@ -35,7 +37,15 @@ def up(data: Path, listening: Listening, when_ready: WhenReady | None = None) ->
             backends = wiring.deployed(settings, with_database=True)
         else:
             backends = await _open_embedded(settings, folder)
-        await _host(settings, backends, SERVICES, listening, when_ready)
+
+        async def greet(settings: Settings) -> None:
+            assert backends.database is not None
+            if when_ready:
+                await when_ready(settings)
+            if offer_setup:
+                await _offer_setup(backends.database, settings)
+
+        await _host(settings, backends, SERVICES, listening, greet)
 
     with folder.locked():
         settings = configuring.for_up(folder, listening.host, listening.port)
@@ -60,7 +70,7 @@ def migrate() -> None:
     settings = configuring.read()
     configuring.require(settings, ("database_url", "kafka_bootstrap"), "migrate")
     configure_logging("warning", "migrate")
-    _run(_migrate_servers(settings))
+    _run(_migrate_servers(settings, offer_setup=True))
 
 
 async def _open_embedded(settings: Settings, folder: DataFolder) -> Backends:
@@ -74,7 +84,7 @@ async def _open_embedded(settings: Settings, folder: DataFolder) -> Backends:
     return backends
 
 
-async def _migrate_servers(settings: Settings) -> None:
+async def _migrate_servers(settings: Settings, *, offer_setup: bool = False) -> None:
     from firelane_platform.bus.kafka import KafkaBus
 
     database, bus = wiring.postgres(settings, statement_seconds=None), KafkaBus(settings)
@@ -82,6 +92,17 @@ async def _migrate_servers(settings: Settings) -> None:
         stack.push_async_callback(database.close)
         stack.push_async_callback(bus.close)
         await _migrate(database, bus)
+        if offer_setup:
+            await _offer_setup(database, settings)
+
+
+async def _offer_setup(database: Database, settings: Settings) -> None:
+    from firelane_api.operations.people import links
+
+    if link := await database.write(links.for_setup, settings.public_url):
+        click.echo(
+            f"\nChoose the admin's password for the console (the link works once, for a day):\n  {link}"
+        )
 
 
 async def _migrate(database: Database, bus: Bus) -> None:

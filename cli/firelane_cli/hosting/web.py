@@ -15,6 +15,7 @@ from firelane_platform.outage import Unavailable
 from firelane_platform.service import Asgi, Receive, Scope, Send
 
 _CHECK_SECONDS = 4
+_OWN_PATHS = frozenset({"/healthz", "/readyz", "/metrics"})
 
 
 class Front:
@@ -30,7 +31,7 @@ class Front:
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         for prefix, app in self._routes:
-            if scope["path"].startswith(prefix):
+            if scope["path"].startswith(prefix) and scope["path"] not in _OWN_PATHS:
                 return app(scope, receive, send)
         return self._serve(scope["path"], send)
 

@@ -17,12 +17,16 @@ class Rules(Model):
     """How long ended runs are kept."""
     run_now_per_minute: int = Field(6, ge=1)
     """How often one caller may press Run now."""
+    run_by_hand: Literal["admins", "maintainers", "members"] = "maintainers"
+    """Who may start a run by hand: admins, whoever may edit the automation, or every member who sees it."""
+    schedules_per_person: int | None = Field(None, ge=0)
+    """How many schedules one member may own, apart from those in the trash. Default: any number."""
     email_prefix: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,23}$")] = "firelane"
     """Starts each newly minted trigger address."""
     open_email_triggers: bool = False
     """Whether an email trigger may be open to any sender."""
     agent_email_policy: Literal["members", "members_and_allowed_domains", "anyone"] = "members"
-    """Its one effect is that `anyone` and open email triggers exclude each other."""
+    """Whom agents may write to. The allowed domains are `ai.allowed_domains`."""
     alerts: AlertRules = AlertRules()
     ai: AiRules = AiRules()
 

@@ -58,6 +58,20 @@ class Settings(BaseSettings):
     """The first admin's API token. `up` makes one in the data folder."""
     admin_email: str | None = None
     """The first admin's address."""
+    session_days: float = Field(14, gt=0, le=365)
+    """How long a browser stays signed in."""
+    http_proxies: Annotated[list[IPvAnyNetwork], NoDecode, _Commas] = []
+    """CIDRs of reverse proxies whose `X-Forwarded-For` says where a sign-in comes from."""
+    oidc_issuer: str | None = None
+    """The OpenID Connect provider that people may sign in with."""
+    oidc_client_id: str | None = None
+    """Firelane's client id at that provider."""
+    oidc_client_secret: SecretStr | None = None
+    """Its client secret, unless it is a public client."""
+    oidc_join_domains: Annotated[list[str], NoDecode, _Commas] = []
+    """Comma-separated mail domains whose people may join by OIDC uninvited. Default: none."""
+    oidc_join_role: Literal["viewer", "member"] = "viewer"
+    """The role that they get."""
 
     public_url: str = "http://127.0.0.1:8700"
     """Base of the links that Firelane writes."""

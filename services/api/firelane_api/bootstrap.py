@@ -1,5 +1,6 @@
 """What a deployment has from its first start: an admin, the default project and the rules."""
 
+import logging
 import time
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -7,6 +8,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from firelane_api.callers import ADMIN
 from firelane_api.operations import projects, settings
 from firelane_api.operations.defined import take_turn
+from firelane_api.operations.people.accounts import FOUNDER
+from firelane_api.operations.people.tokens import CONFIGURED
 from firelane_contracts import ids
 from firelane_contracts.definitions import DEFAULT_PROJECT
 from firelane_contracts.entries import Removed, key_of
@@ -15,7 +18,7 @@ from firelane_platform.settings import Settings
 from firelane_store import audit, catalog
 from firelane_store.schema.organization import api_tokens, users
 
-_TOKEN_NAME = "FIRELANE_ADMIN_TOKEN"
+log = logging.getLogger(__name__)
 
 
 def bootstrap(connection: Connection, given: Settings) -> str:
@@ -26,7 +29,7 @@ def bootstrap(connection: Connection, given: Settings) -> str:
     if admin is None:
         admin = _found(connection, now)
     if given.admin_email:
-        connection.execute(update(users).where(users.c.id == admin).values(email=given.admin_email))
+        _set_email(connection, admin, given.admin_email.strip().lower())
     if given.admin_token:
         _set_token(connection, admin, ids.lookup(given.admin_token.get_secret_value().strip()), now)
     return key_of("database", admin)
@@ -34,7 +37,7 @@ def bootstrap(connection: Connection, given: Settings) -> str:
 
 def _found(connection: Connection, now: float) -> str:
     admin = ids.fresh()
-    connection.execute(insert(users).values(id=admin, name="admin", role=ADMIN, created_at=now))
+    connection.execute(insert(users).values(id=admin, name=FOUNDER, role=ADMIN, created_at=now))
     projects.create(connection, DEFAULT_PROJECT, admin, now, shared=True)
     settings.save(connection, Rules())
     # Only its key matters: see `healing`.
@@ -42,13 +45,20 @@ def _found(connection: Connection, now: float) -> str:
     return admin
 
 
+def _set_email(connection: Connection, admin: str, email: str) -> None:
+    if connection.scalar(select(users.c.id).where(users.c.email == email, users.c.id != admin)):
+        log.warning("FIRELANE_ADMIN_EMAIL is ignored, since another person has that address")
+    else:
+        connection.execute(update(users).where(users.c.id == admin).values(email=email))
+
+
 def _set_token(connection: Connection, admin: str, lookup: str, now: float) -> None:
     if connection.scalar(select(api_tokens.c.lookup).where(api_tokens.c.lookup == lookup)):
         return
     connection.execute(
-        delete(api_tokens).where(api_tokens.c.user_id == admin, api_tokens.c.name == _TOKEN_NAME)
+        delete(api_tokens).where(api_tokens.c.user_id == admin, api_tokens.c.name == CONFIGURED)
     )
     connection.execute(
-        insert(api_tokens).values(lookup=lookup, user_id=admin, name=_TOKEN_NAME, created_at=now)
+        insert(api_tokens).values(lookup=lookup, user_id=admin, name=CONFIGURED, created_at=now)
     )
-    audit.record(connection, audit.FIRELANE, now, [audit.Change("set", "token", _TOKEN_NAME)])
+    audit.record(connection, audit.FIRELANE, now, [audit.Change("set", "token", CONFIGURED)])

@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Concatenate
 
 from sqlalchemy import Connection
 
+from firelane_api.callers import Callers
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.mailboxes import MailboxStates
 from firelane_platform.database import P, T
@@ -26,14 +28,19 @@ class Context:
     mailboxes: MailboxStates = field(default_factory=MailboxStates)
     applying: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    @cached_property
+    def callers(self) -> Callers:
+        return Callers(self.store, self.parts.settings.public_url)
+
     async def change(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """A write that alters the catalog, which holds in this process by the time it returns.
+        """A write that alters the catalog or access, which holds in this process by the time it returns.
 
         While the bus is away the change is committed all the same, and the outbox delivers it later.
         """
         result = await self.store.write(work, *args, **kwargs)
+        self.callers.forget()
         await self.store.flush()
         await self.refresh()
         return result

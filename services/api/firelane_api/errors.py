@@ -36,6 +36,10 @@ class Conflict(Refused):
     status = 409
 
 
+class Gone(Refused):
+    status = 410
+
+
 class TooLarge(Refused):
     status = 413
 

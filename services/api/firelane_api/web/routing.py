@@ -49,7 +49,7 @@ class GuardedRoute(PublicRoute):
         async def guarded(request: Request) -> Response:
             state = request.app.state
             await _once_started(state.started)
-            request.state.caller = await state.callers.of(request)
+            request.state.caller = await state.context.callers.of(request)
             # Postgres fails a query whose text holds one.
             if "\0" in request.scope["path"] or any("\0" in v for _, v in request.query_params.multi_items()):
                 raise Refused("The URL holds a NUL character, which no name or filter has.")

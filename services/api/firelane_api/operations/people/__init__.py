@@ -1,0 +1,1 @@
+"""People: who they are, how they sign in, and their tokens and groups."""

@@ -1,0 +1,110 @@
+"""Inviting people, and letting them choose a new password."""
+
+import asyncio
+import logging
+import time
+
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from firelane_api.callers import Caller, Role
+from firelane_api.context import Context
+from firelane_api.errors import Conflict, Forbidden
+from firelane_api.operations.defined import take_turn
+from firelane_api.operations.people import accounts, directory, links
+from firelane_api.operations.people.accounts import Address
+from firelane_api.operations.people.links import Purpose
+from firelane_contracts.model import Model
+from firelane_platform.mail import MailClient, MailFailed, compose
+from firelane_store import audit
+
+log = logging.getLogger(__name__)
+
+_MAIL_SECONDS = 15
+_LETTERS = {
+    "invitation": (
+        "You are invited to Firelane",
+        "{by} has invited you to Firelane. Choose a password here:",
+    ),
+    "reset": ("Choose a new Firelane password", "{by} has let you choose a new password for Firelane:"),
+}
+
+
+class Invitation(Model):
+    email: Address
+    role: Role = "member"
+    mail: bool = True
+    """Whether to mail them the link, where outgoing mail is set up."""
+
+
+class Issued(TypedDict):
+    name: str
+    link: str | None
+    """Shown this once."""
+    days: int
+    """How long it works."""
+    mailed: bool
+
+
+async def invite(context: Context, caller: Caller, invitation: Invitation) -> Issued:
+    """Inviting again someone who has not joined replaces their link and their role."""
+    caller.must_be_admin("invite people")
+    link = await context.change(_invite, caller, invitation, context.parts.settings.public_url)
+    mailed = invitation.mail and await _mail(context, caller, "invitation", invitation.email, link)
+    return {"name": invitation.email, "link": link, "days": links.DAYS["invitation"], "mailed": mailed}
+
+
+async def reset(context: Context, caller: Caller, name: str) -> Issued:
+    """A token is never shown the link, with which it could sign in as someone who is already trusted."""
+    caller.must_be_admin("reset a password")
+    settings = context.parts.settings
+    account = await context.store.read(accounts.find, name)
+    if not (caller.in_person or (settings.smtp_url and account.email)):
+        raise Forbidden(
+            "A reset link is never shown to an API token, and this one cannot be mailed."
+            " Use the console, or `firelane people link` on the server."
+        )
+
+    def issue(connection: Connection) -> str:
+        take_turn(connection)
+        if accounts.find(connection, name).disabled_at:
+            raise Conflict(f"{account.name} is disabled.")
+        audit.record(connection, caller.name, time.time(), [audit.Change("reset", "person", account.name)])
+        return links.issue(connection, settings.public_url, "reset", account.id)
+
+    link = await context.store.write(issue)
+    mailed = await _mail(context, caller, "reset", account.email, link)
+    shown = link if caller.in_person else None
+    return {"name": account.name, "link": shown, "days": links.DAYS["reset"], "mailed": mailed}
+
+
+def _invite(connection: Connection, caller: Caller, invitation: Invitation, public_url: str) -> str:
+    take_turn(connection)
+    now, email, role = time.time(), invitation.email, invitation.role
+    account = accounts.look_up(connection, email)
+    if account is None:
+        account = accounts.create(connection, email, role, now)
+    elif directory.status(account) == "invited":
+        accounts.alter(connection, account, now, role=role)
+    else:
+        raise Conflict(f"{email} already has an account, which is {directory.status(account)}.")
+    directory.record(connection, caller, "invite", email, {"role": role}, f"invited {email} as {role}")
+    return links.issue(connection, public_url, "invitation", account.id)
+
+
+async def _mail(context: Context, caller: Caller, purpose: Purpose, to: str | None, link: str) -> bool:
+    """At once and not through the outbox, which would keep the link in a topic."""
+    settings = context.parts.settings
+    if not (settings.smtp_url and to):
+        return False
+    subject, opening = _LETTERS[purpose]
+    opening = opening.format(by=caller.email or "An admin")
+    text = f"{opening}\n\n{link}\n\nThe link works once, within {links.DAYS[purpose] * 24} hours.\n"
+    try:
+        client = MailClient(settings.smtp_url.get_secret_value(), settings.mail_from)
+        async with asyncio.timeout(_MAIL_SECONDS):
+            await client.send(compose(sender=settings.mail_from, to=to, subject=subject, text=text))
+    except (MailFailed, TimeoutError, ValueError) as error:
+        log.warning("The %s link for %s was not mailed: %s", purpose, to, error)
+        return False
+    return True
