@@ -11,11 +11,13 @@ from firelane_contracts.admission import Verdict
 from firelane_contracts.events import Outcome, RunsEnded
 from firelane_platform.database.bulk import update_by
 from firelane_platform.database.sql import among
-from firelane_store import health, lanes, metrics, outbox
+from firelane_store import handovers, health, lanes, metrics, outbox
 from firelane_store.schema.runs import runs
 
 # With errors of at most 2,000 characters, this keeps an event well under the bus's limit.
 _OUTCOMES_PER_EVENT = 100
+
+_ORPHANED = Verdict("cancelled", "caller_ended", "The run that handed it the work has ended.")
 
 _WHY = ("reason", "detail", "blocked_by")
 _CLEARED = dict.fromkeys(("queue", "wake_at", "gate", "gates", "wait_key", "owner"), null())
@@ -41,6 +43,8 @@ class Ending:
     """The fault lay with Firelane."""
     items: int | None = None
     pause_after: int = 0
+    tied: bool = False
+    """It may be waiting for another run, or another for it."""
 
 
 def end(connection: Connection, ended: Sequence[Ending], now: float) -> None:
@@ -65,6 +69,8 @@ def end(connection: Connection, ended: Sequence[Ending], now: float) -> None:
     lanes.leave(connection, [run.seq for run in ended if run.gated], now)
     health.count(connection, outcomes, {run.definition: run.pause_after for run in ended}, now)
     announce(connection, outcomes)
+    if tied := [run.seq for run in ended if run.tied]:
+        stop(connection, dict.fromkeys(handovers.untie(connection, tied, now), _ORPHANED), now)
 
 
 def announce(connection: Connection, outcomes: list[Outcome]) -> None:
@@ -90,6 +96,6 @@ def stop(
     idle = [run for run in live if not run.owner]
     end(
         connection,
-        [Ending(r.seq, r.id, r.definition_id, bool(r.target_id), verdicts[r.seq]) for r in idle],
+        [Ending(r.seq, r.id, r.definition_id, bool(r.target_id), verdicts[r.seq], tied=True) for r in idle],
         now,
     )

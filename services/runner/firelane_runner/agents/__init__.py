@@ -1,0 +1,1 @@
+"""Conversations with a model, and the tools that it is given."""
