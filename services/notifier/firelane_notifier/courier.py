@@ -86,7 +86,7 @@ class Courier:
         return 0
 
     async def _attempt(self, delivery: Delivery) -> bool:
-        """False if the channel has been switched off since, or the one whom it is for may no longer have it."""
+        """False if the channel has been switched off since, or its one recipient may no longer have it."""
         if delivery.channel == "email" and delivery.alert.personal and not delivery.addresses:
             return False
         if not self._catalog.rules.alerts.sends(delivery.alert.kind, self._channel):

@@ -8,7 +8,7 @@ from firelane_contracts import topics
 from firelane_contracts.alerts import Channel
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.events import Notice, RunsEnded, Told, read_runs
-from firelane_notifier import dead_letters, failures, notices, pruning, refusals, telling
+from firelane_notifier import approvals, dead_letters, failures, notices, pruning, refusals, telling
 from firelane_notifier.announcing import Announcer
 from firelane_notifier.channels import Send
 from firelane_notifier.channels.mail import Mail
@@ -72,7 +72,10 @@ class Notifier:
         await self._announcer.announce(failures.decide, list(filter(failures.concerns, outcomes)))
         await self._announcer.announce(refusals.decide, list(filter(refusals.concerns, outcomes)))
         await self._announcer.announce(notices.decide, noticed)
-        await self._announcer.announce(telling.decide, [one for _, one in events if isinstance(one, Told)])
+        messages = [event for _, event in events if isinstance(event, Told)]
+        if unfinished := list(filter(approvals.concerns, outcomes)):
+            messages += await self._store.read(approvals.not_carried_out, unfinished)
+        await self._announcer.announce(telling.decide, messages)
         return rejected
 
     async def _on_dead_letters(self, records: list[Record]) -> list[Rejected]:

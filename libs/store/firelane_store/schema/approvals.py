@@ -27,7 +27,7 @@ approvals = Table(
     Index("approvals_by_step", "run_seq", "step", unique=True),
 )
 
-# Has rows only until the answer, so that what waits for somebody is found without a walk over all they decided.
+# Has rows only until the answer, so that what waits for somebody is found without a walk over their past.
 asked = Table(
     "asked",
     metadata,

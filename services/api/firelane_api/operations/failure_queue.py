@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, Select, select, update
 
-from firelane_api.callers import ADMIN, Caller
+from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Conflict, NotFound
 from firelane_api.operations.forms import Time, time_of
@@ -19,8 +19,11 @@ Status = Literal["open", "acknowledged", "abandoned"]
 Action = Literal["acknowledge", "abandon"]
 
 _AFTER: dict[Action, Status] = {"acknowledge": "acknowledged", "abandon": "abandoned"}
-_ITEMS = select(failure_queue, incidents.c.failures, incidents.c.ended_at).outerjoin(
-    incidents, incidents.c.id == failure_queue.c.incident
+# Dead letters have no definition and so no project, which leaves them to the admins.
+_ITEMS = (
+    select(failure_queue, incidents.c.failures, incidents.c.ended_at, definitions.c.project)
+    .outerjoin_from(failure_queue, incidents, incidents.c.id == failure_queue.c.incident)
+    .outerjoin(definitions, definitions.c.id == failure_queue.c.definition_id)
 )
 
 
@@ -29,6 +32,7 @@ class Failure(Told):
     status: Status
     failures: int | None
     ended_at: Time | None
+    can_handle: bool
     handled_by: str | None
     handled_at: Time | None
 
@@ -40,7 +44,7 @@ async def listed(
     if automation:
         query = query.where(failure_queue.c.automation == automation)
     rows, cursor = await context.store.read(window.newest_first, query, failure_queue.c.seq)
-    return {"items": list(map(_failure, rows)), "next_cursor": cursor}
+    return {"items": [_failure(row, caller) for row in rows], "next_cursor": cursor}
 
 
 async def handle(context: Context, caller: Caller, id: str, action: Action) -> Failure:
@@ -53,29 +57,28 @@ def _handle(connection: Connection, caller: Caller, id: str, action: Action) -> 
     row = connection.execute(query.with_for_update(of=failure_queue)).first()
     if row is None:
         raise NotFound("failure", id)
+    caller.must_edit(row.project, "failure", id)
     if row.status != status:
         if row.status == "abandoned":
             raise Conflict(f"{row.handled_by} has already abandoned it.")
         handled = {"status": status, "handled_by": caller.name, "handled_at": now}
         connection.execute(update(failure_queue).where(this).values(handled))
         audit.record(connection, caller.name, now, [audit.Change(action, "failure", id)])
-    return _failure(connection.execute(query).one())
+    return _failure(connection.execute(query).one(), caller)
 
 
 def _visible(caller: Caller) -> Select[*tuple[Any, ...]]:
-    if caller.role == ADMIN:
-        return _ITEMS
-    own = select(definitions.c.id).where(definitions.c.owner == caller.id)
-    return _ITEMS.where(failure_queue.c.definition_id.in_(own))
+    return _ITEMS.where(caller.readable(definitions.c.project))
 
 
-def _failure(row: Row[*tuple[Any, ...]]) -> Failure:
+def _failure(row: Row[*tuple[Any, ...]], caller: Caller) -> Failure:
     return {
         **told(row),
         "urgency": "high",
         "status": row.status,
         "failures": row.failures or None,
         "ended_at": time_of(row.ended_at),
+        "can_handle": row.status != "abandoned" and caller.may_edit(row.project),
         "handled_by": row.handled_by,
         "handled_at": time_of(row.handled_at),
     }

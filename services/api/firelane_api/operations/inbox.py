@@ -3,7 +3,7 @@
 import time
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, tuple_, update
 from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
@@ -11,12 +11,13 @@ from firelane_api.context import Context
 from firelane_api.errors import NotFound, unacceptable
 from firelane_api.operations.forms import Time, time_of
 from firelane_api.operations.paging import Window
-from firelane_contracts.alerts import AlertKind
+from firelane_contracts.alerts import FOR_APPROVERS, AlertKind
 from firelane_contracts.moments import rfc3339
 from firelane_store.schema.alerts import notifications
 from firelane_store.sequence import next_seq
 
 _MARKED_AT_ONCE = 1000
+_COUNTED_FOR_THE_BELL = 100
 _UNREAD = notifications.c.read_at.is_(None)
 
 
@@ -28,6 +29,7 @@ class Told(TypedDict):
     at: Time
     automation: str | None
     workflow: str | None
+    agent: str | None
     run_id: str | None
     incident: str | None
     title: str
@@ -82,6 +84,7 @@ def told(row: Row[*tuple[Any, ...]]) -> Told:
         "at": rfc3339(row.at),
         "automation": row.automation,
         "workflow": row.workflow,
+        "agent": row.agent,
         "run_id": row.run_id,
         "incident": row.incident,
         "title": row.title,
@@ -100,6 +103,13 @@ async def listed(context: Context, caller: Caller, window: Window, filters: Filt
     return await context.store.read(_page, caller, window, filters)
 
 
+async def unread(context: Context, caller: Caller) -> int:
+    """For every page of the console, so it stops counting at 100."""
+    some = select(notifications.c.seq).where(_own(caller), _UNREAD).limit(_COUNTED_FOR_THE_BELL)
+    query = select(func.count()).select_from(some.subquery())
+    return await context.store.read(lambda connection: connection.execute(query).scalar_one())
+
+
 async def mark_read(context: Context, caller: Caller, id: str) -> Notification:
     this = _own(caller), notifications.c.seq == seq_of(id, "notification")
     first_read = func.coalesce(notifications.c.read_at, time.time())
@@ -107,7 +117,7 @@ async def mark_read(context: Context, caller: Caller, id: str) -> Notification:
     row = await context.store.write(lambda connection: connection.execute(marking).first())
     if row is None:
         raise NotFound("notification", id)
-    return _notification(row)
+    return _notification(row, caller)
 
 
 async def mark_all_read(context: Context, caller: Caller) -> Marked:
@@ -122,7 +132,11 @@ async def mark_all_read(context: Context, caller: Caller) -> Marked:
 
 
 def _own(caller: Caller) -> ColumnElement[bool]:
-    return notifications.c.user_id == caller.id
+    """What they were told of a project is hidden for as long as they cannot read it."""
+    project, asks_them = notifications.c.project, notifications.c.kind.in_(FOR_APPROVERS)
+    return (notifications.c.user_id == caller.id) & or_(
+        project.is_(None), caller.readable(project), asks_them
+    )
 
 
 def _page(connection: Connection, caller: Caller, window: Window, filters: Filters) -> Inbox:
@@ -131,7 +145,9 @@ def _page(connection: Connection, caller: Caller, window: Window, filters: Filte
     if filters.kind:
         query = query.where(notifications.c.kind == filters.kind)
     if filters.automation:
-        query = query.where(notifications.c.automation == filters.automation)
+        query = query.where(
+            notifications.c.automation == filters.automation, caller.readable(notifications.c.project)
+        )
     after = _Place.parse(window.cursor) if window.cursor else None
     rows: list[Row[*tuple[Any, ...]]] = []
     for read in (False, True):
@@ -142,13 +158,16 @@ def _page(connection: Connection, caller: Caller, window: Window, filters: Filte
             rows += connection.execute(part.limit(window.limit + 1 - len(rows)))
     page = rows[: window.limit]
     end = _Place(page[-1].read_at is not None, page[-1].at, page[-1].seq) if len(rows) > len(page) else None
-    unread = connection.execute(select(func.count()).where(_own(caller), _UNREAD)).scalar_one()
+    count = connection.execute(select(func.count()).where(_own(caller), _UNREAD)).scalar_one()
     return {
-        "items": list(map(_notification, page)),
+        "items": [_notification(row, caller) for row in page],
         "next_cursor": str(end) if end else None,
-        "unread": unread,
+        "unread": count,
     }
 
 
-def _notification(row: Row[*tuple[Any, ...]]) -> Notification:
-    return {**told(row), "read": row.read_at is not None, "read_at": time_of(row.read_at)}
+def _notification(row: Row[*tuple[Any, ...]], caller: Caller) -> Notification:
+    one: Notification = {**told(row), "read": row.read_at is not None, "read_at": time_of(row.read_at)}
+    if row.project and not caller.may_read(row.project):
+        one["automation"] = one["workflow"] = one["agent"] = None
+    return one

@@ -1,0 +1,63 @@
+"""Waits for a person's decision, holding no worker. The API wakes the run when there is one."""
+
+import time
+from functools import partial
+from typing import Any
+
+from firelane_contracts import jsontext
+from firelane_contracts.alerts import address
+from firelane_contracts.definitions.approval import MAX_APPROVERS, MAX_MESSAGE, Approval
+from firelane_contracts.moments import rfc3339
+from firelane_runner import asking
+from firelane_runner.steps.call import Call, StepFailed, Suspend
+
+
+async def perform(call: Call) -> dict[str, Any]:
+    step = call.step.approval
+    assert step is not None
+    if "until" not in call.record:
+        question = _question(call, step)
+        call.log(f"Asked {', '.join(question.approvers)}.")
+        raise Suspend(question.expires_at, status="awaiting_approval", along=partial(asking.ask, question))
+    row = await call.tools.store.write(asking.answer, call.run.seq, call.path)
+    if row.status == "pending":
+        raise Suspend(row.expires_at, status="awaiting_approval")
+    if row.status == "timed_out":
+        raise StepFailed(f"Nobody decided within {step.timeout}. Asked: {', '.join(row.approvers.split())}")
+    output = {
+        "decision": row.status,
+        "by": row.decider_name,
+        "email": row.decider_email,
+        "at": rfc3339(row.decided_at),
+        "comment": row.comment,
+    }
+    if row.status == "rejected":
+        call.record["output"] = output
+        why = f": {row.comment}" if row.comment else ", and gave no reason"
+        raise StepFailed(f"{row.decider_name} ({row.decider_email}) rejected it{why}")
+    return output
+
+
+def _question(call: Call, step: Approval) -> asking.Question:
+    call.hides_secrets = True
+    message = call.scope.text(step.message).strip() or f"May {call.run.plan.name} go on?"
+    if len(message) > MAX_MESSAGE:
+        # Cutting it would have people approve what they have not seen.
+        raise StepFailed(f"The message has {len(message):,} characters, and may have {MAX_MESSAGE:,}")
+    shown, now = jsontext.printable(call.run.masked(message), 6 * MAX_MESSAGE), time.time()
+    return asking.Question(
+        call.run, call.path, call.step.id, shown, _approvers(call, step), now, now + step.timeout.seconds
+    )
+
+
+def _approvers(call: Call, step: Approval) -> list[str]:
+    named: list[Any] = []
+    for template in step.approvers:
+        value = call.scope.value(template)
+        named += value if isinstance(value, list) else [call.scope.required(template, "an approver")]
+    if not 0 < len(named) <= MAX_APPROVERS:
+        raise StepFailed(f"An approval needs between 1 and {MAX_APPROVERS} approvers, not {len(named)}")
+    try:
+        return list(dict.fromkeys(address(str(one)).lower() for one in named))
+    except ValueError as error:
+        raise StepFailed(f"The approver {error}") from None
