@@ -8,6 +8,7 @@ import contextlib
 import pytest
 
 from tests.harness import Deployment, MailSink, Servers, Sink
+from tests.harness.model_server import ModelServer
 
 
 @pytest.fixture(scope="session", params=["embedded", "kafka"])
@@ -31,8 +32,18 @@ def mail_sink():
 
 
 @pytest.fixture(scope="session")
-def shared_deployment(servers, mail_sink, tmp_path_factory):
-    env = {"FIRELANE_SMTP_URL": mail_sink.url, "FIRELANE_MAIL_FROM": "firelane@example.com"}
+def model_server():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_deployment(servers, mail_sink, model_server, tmp_path_factory):
+    env = {
+        "FIRELANE_SMTP_URL": mail_sink.url,
+        "FIRELANE_MAIL_FROM": "firelane@example.com",
+        **model_server.env,
+    }
     replicas = {"scheduler": 2, "runner": 2}
     with Deployment(tmp_path_factory.mktemp("firelane"), servers, replicas, env) as deployment:
         # Every test is the same caller, so one's presses would use up another's.
