@@ -6,7 +6,7 @@ import dataclasses
 import time
 import uuid
 
-from sqlalchemy import Engine, event, insert, select
+from sqlalchemy import Engine, event, insert, select, update
 
 from firelane_api.bootstrap import bootstrap
 from firelane_api.callers import Caller
@@ -21,7 +21,7 @@ from firelane_platform.database.postgres import PostgresDatabase
 from firelane_platform.settings import Settings
 from firelane_store import health, lifecycle, migrating
 from firelane_store.schema.alerts import notifications, pending_alerts
-from firelane_store.schema.organization import users
+from firelane_store.schema.organization import project_people, users
 from firelane_store.schema.runs import runs
 from firelane_store.sequence import seq_at
 
@@ -133,10 +133,19 @@ class Rig:
         finally:
             event.remove(Engine, "before_cursor_execute", count)
 
-    async def user(self, name, role):
+    async def user(self, name, role, projects=("default",)):
+        """Somebody who maintains `projects`."""
         row = {"id": ids.fresh(), "name": name, "role": role, "email": f"{name}@example.com", "created_at": 0}
-        await self.execute(insert(users).values(row))
-        return Caller(row["id"], name, role)
+        await self.execute(insert(users).values(**row, joined_at=0))
+        for project in projects:
+            await self.grant(row["id"], project)
+        return Caller(row["id"], name, role, reads=frozenset(projects), edits=frozenset(projects))
+
+    async def grant(self, user, project, maintains=True):
+        await self.execute(insert(project_people).values(user_id=user, project=project, maintains=maintains))
+
+    async def disable(self, user):
+        await self.execute(update(users).where(users.c.id == user).values(disabled_at=self.now()))
 
     async def add(self, name=None, project="default", by=None, **automation):
         name = name or f"auto-{uuid.uuid4().hex[:10]}"

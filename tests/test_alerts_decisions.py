@@ -5,14 +5,15 @@ import random
 import time
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
 
 from firelane_contracts import ids, topics
-from firelane_contracts.events import Notice, Outcome
+from firelane_contracts.events import Notice, Outcome, Told
 from firelane_notifier import pruning
 from firelane_platform.bus import Message, Record, Rejected
 from firelane_platform.bus.dead_letters import dead_letter
 from firelane_store.schema.alerts import alerted, failure_queue, incidents, pending_alerts
+from firelane_store.schema.organization import project_people, users
 from firelane_store.schema.runs import runs
 from tests.harness import MailSink
 from tests.notifier_rig import ADMIN, DAY, Rig, until
@@ -47,11 +48,15 @@ async def test_any_order_and_any_repeats_give_the_same_inbox(rig):
 async def test_successes_and_runs_that_did_not_happen_cost_no_query(rig):
     name = await rig.add()
     await rig.stop_background()
-    statuses = ("succeeded", "skipped", "missed", "cancelled", "refused")
+    statuses = ("succeeded", "skipped", "missed", "refused")
     quiet = [Outcome(run=ids.fresh(), definition=rig.id(name), status=one, at=rig.now()) for one in statuses]
     with rig.counting() as statements:
         await rig.hear(quiet * 1000)
     assert statements == []
+    # A cancelled run may have had an approval, whose approver is told.
+    with rig.counting() as statements:
+        await rig.hear([quiet[0].model_copy(update={"status": "cancelled"})] * 1000)
+    assert len(statements) == 1
 
 
 async def test_10000_failures_cost_a_few_queries_for_each_batch(rig):
@@ -268,3 +273,66 @@ async def test_silence_counts_only_while_active_and_outlasts_a_short_history(rig
     await rig.advance(3 * DAY)
     await until(lambda: rig.kinds(name), ["silence"])
     assert await rig.kinds(paused) == []
+
+
+def told(rig, kind, **to):
+    return Told(id=ids.fresh(), kind=kind, at=rig.now(), title="A\nB", detail="More\0", path="/there", **to)
+
+
+def mailed(rig):
+    return sorted(address for to, _ in rig.mail.received for address in to)
+
+
+async def test_a_message_reaches_each_person_named_once_whatever_the_routes_and_the_cap(rig, sink):
+    slack, name = sink.target(), await rig.add(project="private")
+    await rig.route(email="ops@example.com", slack={"secret": await rig.secret(slack.url)})
+    ann, gone = [await rig.user(who, "member", ["private"]) for who in ("ann", "gone")]
+    outsider, invited = await rig.user("out", "member"), await rig.user("invited", "admin")
+    await rig.execute(update(users).where(users.c.id == invited.id).values(joined_at=None))
+    await rig.disable(gone.id)
+    about = {"definition": rig.id(name), "people": [ann.id, gone.id, outsider.id]}
+    messages = [
+        told(rig, "table_failing", maintainers_of="private", admins=True, **about),
+        told(rig, "approval_requested", **about),
+    ]
+    rig.mail.script = ["451 later"]
+    await rig.hear([], *messages, *messages)
+    await rig.advance(60)
+    await rig.user("later", "member", ["private"])
+    await rig.hear([], *messages)
+    await rig.settled()
+    assert await rig.readers() == ["admin", "ann", "ann", "out"]
+    assert mailed(rig) == [ADMIN, "ann@example.com", "ann@example.com", "out@example.com"]
+    for to, mail in rig.mail.received:
+        assert len(to) == 1 and mail["Subject"] == "[Firelane] A B"
+        assert mail.get_content().count("http") == 1 and "/there" in mail.get_content()
+    (posted,) = slack.requests
+    assert b"/there" in posted.body and b"More" not in posted.body
+
+
+async def test_mail_goes_only_to_who_may_have_it_when_it_is_sent_and_somebody_stands_in(rig):
+    await rig.add(project="private")
+    ann, bo = [await rig.user(who, "member", ["private"]) for who in ("ann", "bo")]
+    first, second = [await rig.add(project="private", by=ann) for _ in range(2)]
+    rig.mail.script = ["451 later"] * 100
+    await rig.end(first, "f")
+    await rig.hear([], told(rig, "table_failing", people=[ann.id], definition=rig.id(first)))
+    await rig.settled()
+    await rig.execute(delete(project_people).where(project_people.c.user_id == ann.id))
+    rig.mail.script = []
+    await rig.advance(60)
+    assert mailed(rig) == [ADMIN, "bo@example.com"] and await rig.execute(select(pending_alerts)) == []
+    await rig.disable(bo.id)
+    await rig.end(second, "f")
+    await rig.hear([], told(rig, "connection_unauthorized", people=[bo.id]))
+    await rig.settled()
+    assert mailed(rig) == [ADMIN] * 3 + ["bo@example.com"]
+    assert await rig.readers() == ["admin"] * 3 + ["ann"] * 2
+
+
+async def test_an_auto_pause_is_mailed_on_the_day_of_the_failure_that_caused_it(rig):
+    name = await rig.add()
+    pause = Notice(id=ids.fresh(), kind="auto_paused", definition=rig.id(name), at=rig.now(), detail="")
+    await rig.hear(await rig.end(name, "f", tell=False), pause)
+    await rig.settled()
+    assert [mail["Subject"].rpartition(name)[2] for mail in rig.mails(name)] == [" failed", " was paused"]

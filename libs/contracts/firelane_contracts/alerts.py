@@ -14,6 +14,7 @@ ToldKind = Literal[
     "approval_not_carried_out",
     "approval_unanswerable",
     "project_shared",
+    "access_granted",
     "table_reshaped",
     "table_failing",
     "connection_unauthorized",
@@ -36,7 +37,12 @@ AlertKind = Literal[
 RECOVERIES: tuple[AlertKind, ...] = ("run_recovered", "silence_ended", "mailbox_recovered")
 FOR_APPROVERS: tuple[AlertKind, ...] = ("approval_requested", "approval_not_carried_out")
 """They reach an approver who cannot read the project, so they hold nothing of it but the question."""
-PERSONAL: tuple[AlertKind, ...] = (*FOR_APPROVERS, "approval_unanswerable", "project_shared")
+PERSONAL: tuple[AlertKind, ...] = (
+    *FOR_APPROVERS,
+    "approval_unanswerable",
+    "project_shared",
+    "access_granted",
+)
 """Never posted to the organization's Slack or webhook."""
 
 _ATOM = r"[-\w!#$%&'*+/=?^`{|}~]+"

@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, select, true
+from sqlalchemy import Connection, delete, select
 
 from firelane_platform.database.sql import among
 from firelane_store.schema.approvals import asked
 from firelane_store.schema.organization import users
 
-_ADDRESS = func.lower(users.c.email, type_=users.c.email.type)
-_ACCOUNTS = select(_ADDRESS, users.c.id, true()).where(among(_ADDRESS, "addresses"))
+_ACCOUNTS = select(users.c.email, users.c.id, users.c.disabled_at.is_(None)).where(
+    among(users.c.email, "addresses")
+)
 
 
 class Accounts(NamedTuple):
@@ -21,6 +22,7 @@ class Accounts(NamedTuple):
 
 
 def accounts(connection: Connection, addresses: Collection[str]) -> Accounts:
+    """`addresses` are in lower case, as every person's is."""
     rows = connection.execute(_ACCOUNTS, {"addresses": addresses}).all()
     known = {address for address, _, _ in rows}
     able = {address: id for address, id, enabled in rows if enabled}

@@ -64,7 +64,7 @@ class Announcer:
         )
 
     def _file(self, connection: Connection, alerts: list[Alert], now: float) -> set[Channel]:
-        people = People.concerned_by(connection, alerts)
+        people = People(connection)
         inbox, queue, outgoing = [], [], []
         for alert in alerts:
             channels, note = self._channels(alert, people)

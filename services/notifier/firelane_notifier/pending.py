@@ -63,8 +63,7 @@ def claim(connection: Connection, channel: Channel, now: float, lease: float) ->
             alert.detail += _HELD_BACK
             taken["alert"] = alert.model_dump_json().encode()
         if connection.execute(update(pending).where(pending.c.seq == row.seq).values(taken)).rowcount:
-            mailed = channel == "email"
-            addresses = People.concerned_by(connection, [alert]).addresses(alert) if mailed else []
+            addresses = People(connection).addresses(alert) if channel == "email" else []
             remaining = (row.remaining or "").splitlines()
             alert = _up_to_date(connection, alert, now)
             return Delivery(row.id, channel, row.attempts + 1, alert, addresses, remaining)

@@ -28,8 +28,7 @@ def decide(connection: Connection, memory: Memory, messages: list[Told], _: floa
     if not new:
         return []
     about = subjects.load(connection, (told.definition for told in new if told.definition))
-    projects = [*(told.maintainers_of for told in new), *(subject.project for subject in about.values())]
-    people = People(connection, (person for told in new for person in told.people), projects)
+    people = People(connection)
     return [alert for told in new for alert in _copies(told, about.get(told.definition or ""), people)]
 
 

@@ -132,7 +132,7 @@ def _wake(connection: Connection, row: _Found, now: float) -> None:
 
 
 def _address(caller: Caller) -> str:
-    return (caller.email or "").lower()
+    return caller.email or ""
 
 
 def _is_named(caller: Caller, row: _Found) -> bool:
