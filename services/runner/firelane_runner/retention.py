@@ -13,7 +13,9 @@ from firelane_platform.database.sql import among
 from firelane_platform.outage import persist
 from firelane_runner.run import Tools
 from firelane_store import audit, catalog, endings
+from firelane_store.records import log, rebuilding
 from firelane_store.schema.definitions import automations, definitions, tags
+from firelane_store.schema.records import rebuilds, record_changes, record_refs, records
 from firelane_store.schema.runs import (
     NOT_SUCCEEDED,
     blob_refs,
@@ -47,6 +49,7 @@ async def prune(tools: Tools, now: float) -> None:
     # A topic drops whole segments, up to a week after their records expire.
     topic_edge = now - (topic_days + 8) * DAY
     id_edge = min(now - ID_DAYS * DAY, topic_edge)
+    log_edge = seq_at(now - log.KEPT_DAYS * DAY)
     after: int | None = 0
     while after is not None:
         after = await store.write(_prune_runs, after, history_edge, id_edge)
@@ -56,7 +59,11 @@ async def prune(tools: Tools, now: float) -> None:
         lambda connection: _drop(connection, paces, paces.c.expires_at < topic_edge),
         lambda connection: _drop(connection, heard, heard.c.at < heard_edge),
         lambda connection: _empty_trash(connection, now),
+        lambda connection: _drop(connection, record_changes, record_changes.c.seq < log_edge),
+        lambda connection: _drop(connection, rebuilds, rebuilds.c.seq < log_edge),
+        _drop_records_of_purged_tables,
     ]
+    await store.write(rebuilding.end_abandoned, now)
     for job in jobs:
         while await store.write(job):
             pass
@@ -117,7 +124,19 @@ def _empty_trash(connection: Connection, now: float) -> bool:
     return True
 
 
+def _drop_records_of_purged_tables(connection: Connection) -> bool:
+    """Returns whether there may be more."""
+    purged = select(definitions.c.id).where(definitions.c.kind == "table", definitions.c.name.is_(None))
+    if seqs := connection.scalars(
+        select(records.c.seq).where(records.c.table_id.in_(purged)).limit(_BATCH)
+    ).all():
+        for column in (record_refs.c.record_seq, records.c.seq):
+            connection.execute(delete(column.table).where(among(column, seqs)))
+        return True
+    return _drop(connection, record_changes, record_changes.c.table_id.in_(purged))
+
+
 def _unreferenced(connection: Connection, names: list[str]) -> set[str]:
-    columns = (blob_refs.c.name, heard.c.blob)
+    columns = (blob_refs.c.name, heard.c.blob, record_refs.c.target)
     queries = (select(column).where(among(column, names), column.is_not(None)) for column in columns)
     return set(names) - {name for query in queries for name in connection.scalars(query)}

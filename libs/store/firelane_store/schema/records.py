@@ -1,6 +1,17 @@
 """The records of every table, and the log of their changes."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    UniqueConstraint,
+)
 
 from firelane_store.schema.base import metadata, required, seq_key
 
@@ -47,4 +58,20 @@ record_changes = Table(
     Column("former", LargeBinary),
     Index("record_changes_by_table", "table_id", "seq"),
     Index("record_changes_by_record", "record_seq", "seq"),
+)
+
+# Imports, and what outside tools have reported.
+rebuilds = Table(
+    "rebuilds",
+    metadata,
+    seq_key(),
+    required("table_id", Text),
+    required("id", Text),
+    # running, finished or failed.
+    required("status", Text),
+    required("author", Text),
+    required("updated_at", Double),
+    required("detail", LargeBinary),
+    UniqueConstraint("table_id", "id"),
+    Index("rebuilds_by_table", "table_id", "seq"),
 )

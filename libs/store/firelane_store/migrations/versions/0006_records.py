@@ -46,3 +46,16 @@ def upgrade() -> None:
     )
     op.create_index("record_changes_by_table", "record_changes", ["table_id", "seq"])
     op.create_index("record_changes_by_record", "record_changes", ["record_seq", "seq"])
+    op.create_table(
+        "rebuilds",
+        sa.Column("seq", _SEQ, autoincrement=False, nullable=False),
+        sa.Column("table_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.Column("detail", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("seq", name=op.f("rebuilds_pk")),
+        sa.UniqueConstraint("table_id", "id", name=op.f("rebuilds_table_id_id_unique")),
+    )
+    op.create_index("rebuilds_by_table", "rebuilds", ["table_id", "seq"])

@@ -1,0 +1,1 @@
+"""Importing CSV. The whole file is checked before any of it is written."""

@@ -1,0 +1,28 @@
+"""How to import a file."""
+
+from typing import Literal
+
+from firelane_contracts.fields.spellings import DateOrder, DecimalMark
+from firelane_contracts.model import Model
+
+
+class BadFile(ValueError):
+    """Nothing can be imported. The message names the cause and, if there is one, the option that settles it."""
+
+
+class ImportOptions(Model):
+    mode: Literal["append", "update", "replace"] = "append"
+    """`update` changes the records whose key is in the file and adds the rest; `replace` also deletes others."""
+    key: str | None = None
+    """The field that matches a row to a record. By default the id column of an export."""
+    decimal: DecimalMark | None = None
+    dates: DateOrder | None = None
+    encoding: str | None = None
+    skip_bad_rows: bool = False
+    skip_unknown_columns: bool = False
+    fire_triggers: bool = False
+    """Whether each changed record fires record triggers."""
+    dry_run: bool = False
+    """Check the file and write nothing."""
+    wait: bool = True
+    """False answers at once. Follow it at `/tables/NAME/rebuilds/ID`."""
