@@ -49,7 +49,7 @@ def read(data, known=None, **options):
         "Parts, by name\n\n" + CLEAN,
         "NAME;unit_price;Due;State\nSmörgås;1.234,50;02.01.2027;OPEN\nNut;-3;31.12.2027\n",
         'name,Unit price,due,state\nSmörgås,"$1,234.50",1/2/27 0:00,open\nNut,(3),12/31/27,\n',
-        'name;Unit price;due;state\nSmörgås;1\u00a0234,50;2-Jan-2027;Open\nNut;\u22123;"December 31st, 2027";\n',
+        "name;Unit price;due;state\nSmörgås;1\u00a0234,50;2-Jan-2027;Open\nNut;\u22123;Dec 31st, 2027;\n",
     ],
 )
 def test_a_file_as_a_spreadsheet_saves_it_reads_like_a_clean_one(saved):
@@ -117,7 +117,10 @@ def test_an_export_imports_back_unchanged_and_holds_no_formula(rows, names):
     parts = Directory("part")
     for seq, name in enumerate(names, 1):
         parts.add(id_of(seq), name)
-    records = [Record(id_of(n), "", parse_all(TABLE, row)) for n, row in enumerate(rows)]
+    records = [
+        Record(id_of(n), "", parse_all(TABLE, dict.fromkeys(TABLE.fields) | row))
+        for n, row in enumerate(rows)
+    ]
     data = exporting.header(TABLE) + exporting.lines(records, {"part": parts})
     assert read(data, {"part": parts}) == [{RECORD_ID: record.id, **record.fields} for record in records]
     sheet = Sheet(io.BytesIO(data), TABLE, "utf-8")

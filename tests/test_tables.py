@@ -28,7 +28,7 @@ def test_a_record_is_typed_logged_locked_and_unlinked(firelane):
     assert "anyone here" in refusal(
         orders.call("POST", "/records", json={"fields": {"who": "no@example.com"}}), 422
     )
-    assert [entry["changes"] for entry in parts.history(bolt)][0] == [
+    assert parts.history(bolt)[0]["changes"] == [
         {"field": "Unit price", "before": Decimal("0.1"), "after": Decimal("0.3")}
     ]
     logged = firelane.sql("SELECT data, former FROM record_changes")

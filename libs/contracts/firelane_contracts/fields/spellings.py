@@ -91,7 +91,8 @@ def plain_date(cell: str, order: DateOrder | None) -> str:
     if number is None or not day.isdecimal() or len(year) not in (2, 4):
         return cell
     century = "" if len(year) == 4 else "20" if int(year) < _CENTURY_TURNS else "19"
-    return f"{century}{year}-{number:02}-{int(day):02}{_time(hour, minute, seconds or '00', half) if hour else ''}"
+    time = _time(hour, minute, seconds or "00", half) if hour else ""
+    return f"{century}{year}-{number:02}-{int(day):02}{time}"
 
 
 def _time(hour: str, minute: str, seconds: str, half: str | None) -> str:

@@ -46,7 +46,7 @@ async def list_records(
     search: str | None = None,
     sort: str | None = None,
 ) -> Page[ShownRecord]:
-    """Oldest first. A `filter` is such as `stock<5` or `name~bolt`; `sort` is a field, after `-` to descend."""
+    """Oldest first. A `filter` is such as `stock<5` or `name~bolt`; a `sort`, `stock` or `-stock`."""
     return await listing.listed(context, caller, name, window, querying.Query(filter or (), search, sort))
 
 

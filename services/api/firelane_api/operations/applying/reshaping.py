@@ -72,7 +72,7 @@ def reshape(connection: Connection, caller: Caller, edits: Edits, now: float) ->
                 id=ids.derived(edit.id, edit.action, edit.version),
                 kind="table_reshaped",
                 at=now,
-                title=f"{caller.name} {'pruned' if pruned else 'changed the fields of'} the table {edit.name}",
+                title=f"{caller.name} {'pruned' if pruned else 'changed'} the table {edit.name}",
                 detail="\n".join(f"{message[0].upper()}{message[1:]}." for message in found),
                 path="/tables" if pruned else f"/tables/{edit.name}",
                 maintainers_of=edit.project,
@@ -111,7 +111,8 @@ class _Effects:
                 if self._conversion.new.fields[to].choice
                 else "add a new field"
             )
-            message = f"{_records(self._unfit[name])} would lose a value: {'; '.join(examples)}. Correct them, or {way}"
+            losing = f"{_records(self._unfit[name])} would lose a value"
+            message = f"{losing}: {'; '.join(examples)}. Correct them, or {way}"
             yield Problem((*self._place, "fields", to), message)
 
     def warnings(self) -> Iterator[Problem]:
@@ -121,8 +122,8 @@ class _Effects:
         conversion, held = self._conversion, _records(self._filled[name])
         if (to := conversion.becomes[name]) is None:
             yield (
-                f"the field {name!r} is removed; its values in {held} are set aside, and return if it is added"
-                f" again (to rename a field, give the new one `was: {name}`)"
+                f"the field {name!r} is removed; its values in {held} are set aside, and return if it is"
+                f" added again (to rename a field, give the new one `was: {name}`)"
             )
             return
         if name in self.gone:

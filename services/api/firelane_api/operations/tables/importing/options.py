@@ -7,12 +7,12 @@ from firelane_contracts.model import Model
 
 
 class BadFile(ValueError):
-    """Nothing can be imported. The message names the cause and, if there is one, the option that settles it."""
+    """Nothing can be imported. The message names the cause, and any option that settles it."""
 
 
 class ImportOptions(Model):
     mode: Literal["append", "update", "replace"] = "append"
-    """`update` changes the records whose key is in the file and adds the rest; `replace` also deletes others."""
+    """`update` changes the records that rows match and adds the rest; `replace` also deletes the others."""
     key: str | None = None
     """The field that matches a row to a record. By default the id column of an export."""
     decimal: DecimalMark | None = None
