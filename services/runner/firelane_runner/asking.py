@@ -14,7 +14,6 @@ from firelane_store import approvers, outbox
 from firelane_store.schema.approvals import approvals, asked
 from firelane_store.sequence import next_seq
 
-_DAY = 86_400
 _IN_TITLE = 80
 _ADD = inserts(approvals)
 _ADDRESS = inserts(asked)
@@ -39,7 +38,7 @@ def ask(question: Question, connection: Connection) -> None:
     accounts = approvers.accounts(connection, addresses)
     outbox.send(connection, topics.RUNS, _request(question, accounts))
     if not accounts.able:
-        outbox.send(connection, topics.RUNS, _unanswerable(question))
+        approvers.report_unanswerable(connection, addresses[0], question.asked_at, seq)
 
 
 def answer(connection: Connection, run_seq: int, step: str) -> Row[*tuple[Any, ...]]:
@@ -53,10 +52,10 @@ def answer(connection: Connection, run_seq: int, step: str) -> Row[*tuple[Any, .
 
 
 def _request(question: Question, accounts: approvers.Accounts) -> Told:
-    opening = question.message.partition("\n")[0]
+    run, opening = question.run.fire.id, question.message.partition("\n")[0]
     quoted = "\n".join(f"> {line}" for line in question.message.splitlines())
     return Told(
-        id=ids.derived(question.run.fire.id, "approval", question.step),
+        id=ids.derived(run, "approval", question.step),
         kind="approval_requested",
         title=f"Approval needed: {opening[:_IN_TITLE]}{'…' * (len(opening) > _IN_TITLE)}",
         detail=(
@@ -65,27 +64,8 @@ def _request(question: Question, accounts: approvers.Accounts) -> Told:
         ),
         people=list(accounts.able.values()),
         addresses=accounts.unknown,
-        **_about(question),
+        at=question.asked_at,
+        path=f"/runs/{run}",
+        definition=question.run.plan.id,
+        run=run,
     )
-
-
-def _unanswerable(question: Question) -> Told:
-    plan, named = question.run.plan, ", ".join(question.approvers)
-    return Told(
-        # Once a day, however many runs ask the same people.
-        id=ids.derived(plan.id, "unanswerable", named, question.asked_at // _DAY),
-        kind="approval_unanswerable",
-        title=f"Nobody can answer an approval of {plan.name}",
-        detail=(
-            f"It asks {named}, and nobody can sign in with such an address. Invite or enable one of them"
-            f" before {rfc3339(question.expires_at)}, or cancel the run and correct `approvers`."
-        ),
-        maintainers_of=plan.project,
-        admins=True,
-        **_about(question),
-    )
-
-
-def _about(question: Question) -> dict[str, Any]:
-    id = question.run.fire.id
-    return {"at": question.asked_at, "path": f"/runs/{id}", "definition": question.run.plan.id, "run": id}

@@ -1,8 +1,6 @@
 """The approval step."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from firelane_contracts.alerts import address
 from firelane_contracts.model import Model, Text, Texts
@@ -12,18 +10,12 @@ MAX_APPROVERS = 100
 MAX_MESSAGE = 20_000
 
 
-def _not_at_once(timeout: Duration) -> Duration:
-    if timeout.seconds <= 0:
-        raise ValueError("an approval needs some time to be answered in, such as 3d")
-    return timeout
-
-
 class Approval(Model):
     approvers: Texts = Field(min_length=1, max_length=MAX_APPROVERS)
     """Email addresses, of which any one decides. A lone token may hold a list of them."""
     message: Text = Field("", max_length=MAX_MESSAGE)
     """The question. It is all that an approver sees who cannot read the project."""
-    timeout: Annotated[Duration, AfterValidator(_not_at_once)] = Duration("7d")
+    timeout: Duration = Duration("7d")
     """The run fails when nobody has decided for this long."""
 
     @field_validator("approvers")

@@ -34,7 +34,7 @@ async def perform(call: Call) -> dict[str, Any]:
     if row.status == "rejected":
         call.record["output"] = output
         why = f": {row.comment}" if row.comment else ", and gave no reason"
-        raise StepFailed(f"{row.decider_name} ({row.decider_email}) rejected it{why}")
+        raise StepFailed(f"{row.decider_email} rejected it{why}")
     return output
 
 
