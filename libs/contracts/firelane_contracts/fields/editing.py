@@ -13,6 +13,10 @@ def edited(table: Table, present: Values, edit: Edit) -> dict[str, Any]:
     values = parse_all(table, edit.set)
     for name, items in parse_all(table, edit.add, _items).items():
         values[name] = parse_all(table, {name: values.get(name, present[name]) + items})[name]
+    for name, ids in parse_all(table, edit.remove, _items).items():
+        values[name] = [
+            id for id in parse(table.fields[name], values.get(name, present[name])) if id not in ids
+        ]
     counted = {}
     for amounts, operate in ((edit.increase, EXACT.add), (edit.decrease, EXACT.subtract)):
         for name, by in parse_all(table, amounts, amount).items():
@@ -28,7 +32,7 @@ def edited(table: Table, present: Values, edit: Edit) -> dict[str, Any]:
 
 def _items(field: TableField, value: Any) -> Any:
     if field.kind not in LISTS:
-        raise BadValue(f"a {field.kind} field holds one value, so nothing can be added to it")
+        raise BadValue(f"a {field.kind} field holds one value, and not a list of items")
     return parse(field, value)
 
 

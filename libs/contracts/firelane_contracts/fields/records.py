@@ -67,6 +67,8 @@ class Edit(NamedTuple):
     decrease: Values = NOTHING
     add: Values = NOTHING
     """Items to append to link, people and attachment fields."""
+    remove: Values = NOTHING
+    """The ids of items to take out of them."""
     never_below_zero: bool = False
 
 

@@ -1,19 +1,22 @@
-"""What a CSV file calls a linked record or a person."""
+"""What a CSV file or a form calls a linked record or a person."""
 
 import re
 from typing import Self
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from firelane_api.callers import Caller
 from firelane_api.context import Context
+from firelane_api.operations.tables import finding
 from firelane_api.operations.tables.scanning import pages
 from firelane_contracts.definitions.tables import Table, TableField
 from firelane_contracts.fields.records import ID, BadValue
 from firelane_contracts.fields.values import quoted
 from firelane_store import resources
+from firelane_store.records import reading
 from firelane_store.schema.organization import users
 
+_SUGGESTED = 200
 _SEPARATOR = re.compile("[,;]")
 
 
@@ -72,6 +75,26 @@ async def directories(
 ) -> dict[str, Directory]:
     pointing = ((name, field) for name, field in fields.items() if field.kind in ("link", "people"))
     return {name: await Directory.of(context, caller, field) for name, field in pointing}
+
+
+def suggestions(connection: Connection, caller: Caller, name: str) -> dict[str, list[str]]:
+    """For each link and people field of a table, some of the names that it takes."""
+    found = {}
+    for key, field in finding.to_read(connection, caller, name).definition.fields.items():
+        if field.kind == "people":
+            found[key] = list(
+                connection.scalars(select(users.c.name).order_by(users.c.name).limit(_SUGGESTED))
+            )
+        elif field.link:
+            table = resources.find(connection, Table, field.link)
+            readable = table and caller.may_read(table.project)
+            newest = (
+                reading.scan(connection, table, limit=_SUGGESTED, backwards=True)
+                if table and readable
+                else []
+            )
+            found[key] = [record.name for record in newest]
+    return found
 
 
 def _key(name: str) -> str:
