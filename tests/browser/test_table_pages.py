@@ -64,7 +64,7 @@ def test_a_table_is_made_filled_edited_and_reshaped_without_yaml(page, firelane,
 
     follow(name)
     follow("Fields")
-    field(2).get_by_label("Name").fill("Left")
+    field(2).get_by_role("textbox", name="Name").fill("Left")
     press("Save")
     expect(page.get_by_role("status").first).to_contain_text("'Stock' is renamed to 'Left'")
     press("Save anyway")
