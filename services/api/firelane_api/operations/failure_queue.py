@@ -68,7 +68,11 @@ def _handle(connection: Connection, caller: Caller, id: str, action: Action) -> 
 
 
 def _visible(caller: Caller) -> Select[*tuple[Any, ...]]:
-    return _ITEMS.where(caller.readable(definitions.c.project))
+    if caller.is_admin:
+        return _ITEMS
+    # As a set made once, so that an item they may not see costs no look at its definition.
+    theirs = select(definitions.c.id).where(caller.readable(definitions.c.project)).correlate(None)
+    return _ITEMS.where(failure_queue.c.definition_id.in_(theirs))
 
 
 def _failure(row: Row[*tuple[Any, ...]], caller: Caller) -> Failure:
