@@ -49,7 +49,7 @@ def _items_done(connection: Connection, given: Sequence[Row[*tuple[Any, ...]]]) 
         return {}
     rows = connection.execute(_STEPS, {"seqs": {seq for seq, _ in loops}, "paths": {at for _, at in loops}})
     return {
-        (row.run_seq, row.path): progress.read(row.record).get("output", {}).get("count", 0)
+        (row.run_seq, row.path): progress.read(row.record)["output"]["count"]
         for row in rows
         if (row.run_seq, row.path) in loops
     }
