@@ -64,8 +64,18 @@ class Arrival:
     gates: Gates | None = None
 
 
+class Admitted(NamedTuple):
+    arrival: Arrival
+    seq: int
+    status: RunStatus
+    """`running` means that the caller now owns it, at epoch 0."""
+    reason: str | None
+    detail: str | None
+    blocked_by: str | None
+
+
 def decide(fire: Fire, record: bytes, plan: Plan, roots: FireRoots, rules: Rules, now: float) -> Arrival:
-    scope = Scope(roots)
+    scope, roots.project = Scope(roots), plan.project
     try:
         if verdict := _verdict(fire, plan, scope, rules):
             return Arrival(fire, plan, record, verdict)
@@ -85,12 +95,21 @@ def _verdict(fire: Fire, plan: Plan, scope: Scope, rules: Rules) -> Verdict | No
     if (fire.depth or 0) >= MAX_DEPTH:
         detail = f"{MAX_DEPTH} automations had already set each other off in this chain, so it stops here."
         return Verdict("skipped", "loop_guard", detail)
+    if plan.record_table and (fire.body is None or (fire.origin or {}).get("table") != plan.record_table):
+        return Verdict("skipped", "no_record", f"It brings no record of the table {plan.record_table}.")
     when = plan.automation and plan.automation.when
-    # Run now without a payload has nothing for the conditions to look at.
-    pressed = fire.by and not (fire.body or (fire.slot and (fire.rerun_of or fire.timing)))
-    if when and not pressed and (failure := when.failure(scope)):
+    if when and _is_to_be_judged(fire) and (failure := when.failure(scope)):
         return Verdict("skipped", "condition", failure)
     return None
+
+
+def _is_to_be_judged(fire: Fire) -> bool:
+    if fire.passed:
+        # A rerun meets the present conditions, unless its record lacks what they may read.
+        return bool(fire.rerun_of and "withheld" not in (fire.origin or {}))
+    # Run now without a payload has nothing for the conditions to look at.
+    again = (fire.slot or fire.trigger == "table") and (fire.rerun_of or fire.timing)
+    return bool(not fire.by or fire.body or again)
 
 
 def _gates(fire: Fire, plan: Plan, scope: Scope, now: float) -> Gates | None:
@@ -105,7 +124,13 @@ def _gates(fire: Fire, plan: Plan, scope: Scope, now: float) -> Gates | None:
         throttle = Pace(
             ids.derived(plan.id, "throttle", scope.text(rate.key)), rate.period.seconds, rate.limit
         )
-    if automation and (schedule := automation.trigger.schedule) and schedule.overlap != "allow":
+    schedule, watch = automation and automation.trigger.schedule, automation and automation.trigger.table
+    if watch and watch.overlap != "allow":
+        lanes.append(
+            Lane(ids.derived(plan.id, "table"), "queue" if in_bulk else watch.overlap, 1, _MOST_QUEUED_SLOTS)
+        )
+    # With a table, overlap is judged for the slot as a whole, before it has any runs.
+    if schedule and schedule.overlap != "allow" and not schedule.table:
         overlap: Overlap = "queue" if in_bulk else schedule.overlap
         if overlap == "skip" and (fire.timing or now - fire.at > _LATE_SECONDS):
             overlap, patience = "queue", schedule.catch_up.seconds
@@ -116,4 +141,12 @@ def _gates(fire: Fire, plan: Plan, scope: Scope, now: float) -> Gates | None:
         lanes.append(Lane(name, overlap, concurrency.limit, concurrency.max_queued))
         if overlap == "queue":
             patience = None
+    if watch and debounce:
+        # It reaches its lanes only later, where nothing would make up for a skip.
+        lanes = waiting(lanes)
     return Gates(debounce, throttle, lanes, patience) if debounce or throttle or lanes else None
+
+
+def waiting(lanes: list[Lane]) -> list[Lane]:
+    """The same lanes, for a run that waits where others are skipped."""
+    return [lane._replace(overlap="queue") if lane.overlap == "skip" else lane for lane in lanes]

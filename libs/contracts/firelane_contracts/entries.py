@@ -73,7 +73,9 @@ class AutomationEntry(Entry):
         if self.order is None or fire.refusal:
             return None
         prefix, template = self.order
-        key = Scope(FireRoots(fire, data, self.trigger, self.inputs, payload)).text(template)
+        roots = FireRoots(fire, data, self.trigger, self.inputs, payload)
+        roots.project = self.project
+        key = Scope(roots).text(template)
         return f"{prefix}:{ascii(key[:_KEY_LENGTH])[1:-1]}"
 
 

@@ -6,12 +6,30 @@ from typing import Any, Self
 from firelane_contracts import jsontext, references
 from firelane_contracts.definitions.agents import Agent
 from firelane_contracts.definitions.automation import Automation
-from firelane_contracts.definitions.steps import ForEach, Step
+from firelane_contracts.definitions.steps import ForEach, Step, walk
 from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.definitions.workflow import Workflow
 from firelane_contracts.model import Model
+from firelane_contracts.seen import Wanted, wanted
 
 MAPPED_ITEMS = "{{trigger.items}}"
+
+
+class EachFound(ForEach):
+    """The steps below a `find_records` that runs them for each record."""
+
+
+def _with_loops(steps: list[Step]) -> list[Step]:
+    done = []
+    for number, step in enumerate(steps, 1):
+        if step.for_each:
+            loop = step.for_each.model_copy(update={"steps": _with_loops(step.for_each.steps)})
+            done.append(step.model_copy(update={"for_each": loop}))
+        else:
+            done.append(step)
+        if step.find_records and step.find_records.for_each and (below := _with_loops(steps[number:])):
+            return [*done, Step(for_each=EachFound(items="{{found.ids}}", steps=below))]
+    return done
 
 
 class Plan(Model):
@@ -48,10 +66,29 @@ class Plan(Model):
     @cached_property
     def steps(self) -> list[Step]:
         """What a run does. A webhook that maps its payload to items does the steps once for each."""
-        webhook = self.automation and self.automation.trigger.webhook
-        if webhook and webhook.items:
-            return [Step(for_each=ForEach(items=MAPPED_ITEMS, steps=self.target.steps))]
-        return self.target.steps
+        steps = _with_loops(self.target.steps)
+        return [Step(for_each=ForEach(items=MAPPED_ITEMS, steps=steps))] if self.maps_items else steps
+
+    @cached_property
+    def maps_items(self) -> bool:
+        return bool(self.trigger and self.trigger.webhook and self.trigger.webhook.items)
+
+    @cached_property
+    def uses_model(self) -> bool:
+        return any(step.ai or step.agent for _, step in walk(self.target.steps))
+
+    @cached_property
+    def record_table(self) -> str | None:
+        """The table of the record that each of its runs is about."""
+        return self.trigger.record_table if self.trigger else None
+
+    @cached_property
+    def wants(self) -> dict[str, Wanted]:
+        """What its tokens read of a `record` and of an `item`."""
+        tokens = [*references.tokens_in(self.target.concurrency.key, ())]
+        tokens += references.tokens_of_steps(self.target.steps)
+        tokens += references.early_tokens(self.automation) if self.automation else ()
+        return {root: wanted(root, (token.path for token in tokens)) for root in ("record", "item")}
 
     @cached_property
     def reads_payload_at_admission(self) -> bool:
@@ -89,7 +126,7 @@ class Plan(Model):
 
     def work_out(self) -> None:
         """Do now what its first run would otherwise wait for."""
-        _ = self.steps, self.secrets, self.inputs, self.reads_payload_at_admission
+        _ = self.steps, self.secrets, self.inputs, self.reads_payload_at_admission, self.uses_model
 
     def encode(self) -> bytes:
         return jsontext.dumps(self.written())

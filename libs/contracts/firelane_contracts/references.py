@@ -52,8 +52,22 @@ def step_tokens(step: Step, place: Place) -> Iterator[Token]:
         return condition_tokens(step.continue_if, (*place, "continue_if"))
     if step.for_each:
         return tokens_in(step.for_each.items, (*place, "for_each", "items"))
+    if find := step.find_records:
+        return condition_tokens(find.where, (*place, "find_records", "where")) if find.where else iter(())
     action = getattr(step, step.kind)
     return tokens_in(action if isinstance(action, str) else action.written(), (*place, step.kind))
+
+
+def tokens_of_steps(steps: list[Step]) -> Iterator[Token]:
+    return (token for place, step in walk(steps) for token in step_tokens(step, place))
+
+
+def early_tokens(automation: Automation) -> Iterator[Token]:
+    """Those of `when` and the keys, which are read before there is a run."""
+    if automation.when:
+        yield from condition_tokens(automation.when, ("when",))
+    for name in automation.given(("debounce", "throttle", "concurrency")):
+        yield from tokens_in(getattr(automation, name).key, (name, "key"))
 
 
 def secrets(definition: Automation | Workflow) -> Iterator[tuple[Place, str]]:

@@ -10,6 +10,8 @@ from firelane_contracts import jsontext, payloads, schedules
 from firelane_contracts.definitions.trigger import Trigger, TriggerKind
 from firelane_contracts.events import Fire
 from firelane_contracts.moments import rfc3339
+from firelane_contracts.seen import Seen
+from firelane_contracts.summaries import summary
 from firelane_contracts.tokens import MISSING, dig
 
 ROOTS_BY_TRIGGER: dict[TriggerKind, tuple[str, ...]] = {
@@ -25,6 +27,11 @@ ROOTS_BY_TRIGGER: dict[TriggerKind, tuple[str, ...]] = {
 }
 
 Path = tuple[str, ...]
+
+
+def brought_by(trigger: Trigger) -> tuple[str, ...]:
+    sweeps = trigger.schedule and trigger.schedule.table
+    return ROOTS_BY_TRIGGER[trigger.kind] + (ROOTS_BY_TRIGGER["record"] if sweeps else ())
 
 
 class FireRoots:
@@ -43,6 +50,10 @@ class FireRoots:
         self._trigger = trigger
         self._stored_inputs = inputs
         self._payload = payload
+        self.project = ""
+        self.public_url = ""
+        self.now: float | None = None
+        """Stands for the clock, when a fire is judged as of an earlier time."""
 
     @property
     def payload(self) -> Any:
@@ -56,8 +67,24 @@ class FireRoots:
         given = jsontext.loads(self.fire.inputs) if self.fire.inputs else {}
         return {**self._stored_inputs, **given}
 
+    @property
+    def table(self) -> str | None:
+        of_ours = self.fire.trigger in ("record", "table", "schedule") and self.fire.origin
+        return str(of_ours["table"]) if of_ours and "table" in of_ours else None
+
+    @cached_property
+    def record(self) -> Seen | None:
+        """The triggering record."""
+        if self.table is None or self.fire.body is None:
+            return None
+        return Seen(self.table, self.payload)
+
     def __call__(self, path: Path) -> Any:
         root, rest = path[0], path[1:]
+        if root == "record":
+            return self.record.at(rest, self.public_url) if self.record else MISSING
+        if root == "table":
+            return dig({"name": self.table}, rest) if self.table else MISSING
         if root not in ROOTS_BY_TRIGGER[self.fire.trigger]:
             return dig(self._common(root, rest), rest)
         if root == "request":
@@ -85,10 +112,14 @@ class FireRoots:
                 return self.inputs
             case "trigger" if rest[:1] == ("items",):
                 return {"items": self._items}
+            case "trigger" if rest == ("summary",):
+                return {"summary": summary(fire, self)}
+            case "workspace":
+                return {"name": self.project}
             case "trigger":
                 return {**(fire.origin or {}), "kind": fire.trigger, "at": rfc3339(fire.at), "by": fire.by}
             case "now":
-                return rfc3339(int(time.time()))
+                return rfc3339(int(self.now or time.time()))
             case "today":
                 return self._today()
         return MISSING
@@ -107,4 +138,4 @@ class FireRoots:
         """For a schedule this is the slot's date in its zone, so that a late run or a backfill is right."""
         schedule = self._trigger and self._trigger.schedule
         zone = schedules.zone(schedule.timezone) if schedule else UTC
-        return datetime.fromtimestamp(self.fire.slot or time.time(), zone).date().isoformat()
+        return datetime.fromtimestamp(self.fire.slot or self.now or time.time(), zone).date().isoformat()

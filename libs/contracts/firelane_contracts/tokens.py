@@ -20,7 +20,18 @@ from firelane_contracts.templates import (
     spelled,
 )
 
-__all__ = ["MAX_SIZE", "MISSING", "ROOTS", "MissingValue", "RenderError", "Scope", "dig", "paths", "prose"]
+__all__ = [
+    "MAX_SIZE",
+    "MISSING",
+    "ROOTS",
+    "Listed",
+    "MissingValue",
+    "RenderError",
+    "Scope",
+    "dig",
+    "paths",
+    "prose",
+]
 
 MAX_SIZE = 64 * 1024 * 1024
 
@@ -30,6 +41,10 @@ class _Missing(Enum):
 
 
 MISSING: Final = _Missing.MISSING
+
+
+class Listed(list[Any]):
+    """A list that prose shows as its items with commas between."""
 
 
 def dig(value: Any, path: Sequence[str]) -> Any:
@@ -49,6 +64,8 @@ def prose(value: Any) -> str:
         return value
     if value is None:
         return ""
+    if isinstance(value, Listed):
+        return ", ".join(map(prose, value))
     return value.isoformat() if isinstance(value, date) else _json(value)
 
 

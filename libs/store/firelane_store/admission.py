@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from sqlalchemy import Connection, select, union_all
 
 from firelane_contracts import ids, jsontext
-from firelane_contracts.admission import Arrival, Verdict
+from firelane_contracts.admission import Admitted, Arrival, Verdict
 from firelane_contracts.events import Fire, Outcome
-from firelane_contracts.statuses import RunStatus
 from firelane_platform.database.bulk import inserts
 from firelane_platform.database.sql import among
-from firelane_store import endings, gates, lanes, outbox, queues
+from firelane_store import catch_ups, endings, gates, lanes, outbox, queues
 from firelane_store.schema.runs import blob_refs, fires, pruned_ids, runs
 from firelane_store.sequence import next_seq
 
@@ -27,16 +27,6 @@ _INSERT_BLOB_REFS = inserts(blob_refs)
 Row = dict[str, Any]
 
 
-class Admitted(NamedTuple):
-    arrival: Arrival
-    seq: int
-    status: RunStatus
-    """`running` means that the caller now owns it, at epoch 0."""
-    reason: str | None
-    detail: str | None
-    blocked_by: str | None
-
-
 def admit(
     connection: Connection,
     arrivals: Sequence[Arrival],
@@ -45,7 +35,23 @@ def admit(
     may_start: Collection[str] = (),
 ) -> list[Admitted]:
     """Record the arrivals that are no repeats. Those in `may_start` that nothing holds back go to `owner`."""
-    lanes.lock(connection, [(one.plan.id, one.plan.target_id) for one in arrivals if one.gates])
+    rebuilds = [one for one in arrivals if catch_ups.is_for(one)]
+    gated = [*rebuilds, *(one for one in arrivals if one.gates)]
+    lanes.lock(connection, [(one.plan.id, one.plan.target_id) for one in gated])
+    plainly = partial(_admit, connection, now, owner, may_start)
+    if not rebuilds:
+        return plainly(arrivals)
+    admitted = plainly([one for one in arrivals if not catch_ups.is_for(one)])
+    return admitted + [entry for one in rebuilds for entry in catch_ups.admit(connection, one, now, plainly)]
+
+
+def _admit(
+    connection: Connection,
+    now: float,
+    owner: str | None,
+    may_start: Collection[str],
+    arrivals: Sequence[Arrival],
+) -> list[Admitted]:
     new = _without_repeats(connection, arrivals)
     rows = [_row(arrival) for arrival in new]
     entrants = {

@@ -3,21 +3,23 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from firelane_contracts import statuses
 from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.entries import AutomationEntry, Endpoint, key_of
 from firelane_contracts.plans import Plan
 from firelane_contracts.statuses import LISTENING, PAUSED, Action, AutomationStatus
-from firelane_platform.database.bulk import overwrite
+from firelane_platform.database.bulk import inserts, overwrite
 from firelane_platform.database.sql import among
 from firelane_store import audit, catalog
 from firelane_store.plans import CURRENT
 from firelane_store.schema.definitions import automations, definitions, versions
 from firelane_store.schema.runs import failing
+from firelane_store.schema.triggers import watching
 
 _SAVE = overwrite(automations)
+_WATCH = inserts(watching)
 
 
 @dataclass(slots=True)
@@ -34,6 +36,11 @@ class AutomationState:
     def trigger(self) -> Trigger:
         assert self.plan.automation is not None
         return self.plan.automation.trigger
+
+    @property
+    def listens_to(self) -> set[str]:
+        """The tables whose changes or rebuilds fire it now."""
+        return set(self.trigger.watched) if self.status in LISTENING else set()
 
     def enter(self, status: AutomationStatus, now: float) -> None:
         before, self.status = self.status, status
@@ -137,7 +144,20 @@ def load(
 def save(connection: Connection, states: Sequence[AutomationState]) -> None:
     """Store new or locked automations, and tell every service."""
     _SAVE(connection, [state.row() for state in states])
+    _watch(connection, [state for state in states if state.trigger.watched])
     catalog.publish(connection, [state.entry() for state in states])
+
+
+def _watch(connection: Connection, states: Sequence[AutomationState]) -> None:
+    if states:
+        theirs = among(watching.c.automation_id, [state.plan.id for state in states])
+        connection.execute(delete(watching).where(theirs))
+    rows = [
+        {"table_name": table, "trigger": state.trigger.kind, "automation_id": state.plan.id}
+        for state in states
+        for table in state.listens_to
+    ]
+    _WATCH(connection, rows)
 
 
 def move(

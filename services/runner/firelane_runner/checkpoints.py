@@ -192,6 +192,7 @@ def _park(connection: Connection, parked: list[tuple[Run, Parking]], now: float)
             }
         )
         outbox.due(connection, queue, wake_at)
+    _PARK(connection, rows)
+    for _, parking in parked:
         if parking.along:
             parking.along(connection)
-    _PARK(connection, rows)

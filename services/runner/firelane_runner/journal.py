@@ -34,7 +34,7 @@ def of_item(connection: Connection, seq: int, paths: list[str]) -> Records:
 
 
 def inherited(connection: Connection, original: str, now_steps: list[Step]) -> Records:
-    """What a rerun keeps of `original`: the steps that succeeded, and how far a failed loop had come.
+    """What a rerun keeps of `original`: the steps and parts that succeeded, and how far a failed loop had come.
 
     A step with an id is found wherever the current definition has moved it; one without, by its place.
     """
@@ -45,14 +45,19 @@ def inherited(connection: Connection, original: str, now_steps: list[Step]) -> R
     kept: Records = {}
     for path, data in top_level(connection, [seq]).get(seq, {}).items():
         record = progress.read(data)
-        kept |= _kept(connection, seq, path, by_id.get(record["id"] or "", path), record)
+        place = by_id.get(record["id"] or "", path)
+        if int(place) < len(now_steps) and now_steps[int(place)].kind == record["kind"]:
+            kept |= _kept(connection, seq, path, place, record)
     return kept
 
 
 def _kept(connection: Connection, seq: int, old_path: str, path: str, record: StepRecord) -> Records:
     if record["status"] == "succeeded":
         return {path: record}
-    if record["kind"] != "for_each" or "output" not in record:
+    if record["kind"] != "for_each":
+        parts = _parts(connection, seq, old_path).items()
+        return {path + at.removeprefix(old_path): one for at, one in parts if one["status"] == "succeeded"}
+    if "output" not in record:
         return {}
     record["status"] = "running"
     record.pop("error", None)
@@ -61,3 +66,8 @@ def _kept(connection: Connection, seq: int, old_path: str, path: str, record: St
     for inner_path, inner in inside.items():
         kept |= _kept(connection, seq, inner_path, path + inner_path.removeprefix(old_path), inner)
     return kept
+
+
+def _parts(connection: Connection, seq: int, path: str) -> Records:
+    inside = steps.c.run_seq == seq, steps.c.nested == true(), steps.c.path.startswith(f"{path}.0.")
+    return {row.path: progress.read(row.record) for row in connection.execute(select(steps).where(*inside))}

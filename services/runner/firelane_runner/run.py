@@ -47,6 +47,10 @@ class Tools:
     def events_heard(self) -> Watermark:
         return Watermark(self.parts.bus)
 
+    @cached_property
+    def public_url(self) -> str:
+        return self.parts.settings.public_url.rstrip("/")
+
     def secret(self, name: str, project: str) -> str | None:
         entry = self.catalog.secret(name, project)
         return self.parts.vault.open(entry.value) if entry else None
@@ -72,10 +76,10 @@ class Run:
     unsaved: dict[str, StepRecord] = field(default_factory=dict)
     events: list[Raised] = field(default_factory=list)
     """Published with the next checkpoint."""
-    outputs: dict[str, Any] = field(default_factory=dict)
-    """By step id."""
-    results: dict[str, Any] = field(default_factory=dict)
-    """By token root: the output of the latest step of its kind."""
+    outputs: dict[str, StepRecord] = field(default_factory=dict)
+    """The finished steps, by id."""
+    results: dict[str, StepRecord] = field(default_factory=dict)
+    """By token root: the latest finished step of its kind."""
     items: list[Any] = field(default_factory=list)
     """The item of each loop that it is in, the innermost last."""
     secrets: dict[str, str] = field(default_factory=dict)

@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 
+from firelane_contracts.admission import Admitted
 from firelane_contracts.statuses import FAILED
 from firelane_platform import tracing
 from firelane_runner.checkpoints import Parking
-from firelane_runner.execution import Execution, Failed, Park, Stopped, TimedOut
+from firelane_runner.execution import Execution
+from firelane_runner.interruptions import Failed, Park, Stopped, TimedOut
 from firelane_runner.run import Run
 from firelane_runner.steps.call import Call
-from firelane_store.admission import Admitted
 from firelane_store.endings import Ending
 
 _STATUS_BY_END = {Failed: "failed", TimedOut: "timed_out", Stopped: "cancelled", Park: "waiting"}

@@ -14,10 +14,11 @@ from firelane_platform import tracing
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.outage import Unavailable, persist
 from firelane_platform.vault import WrongKey
-from firelane_runner import journal, metrics, secrecy, spans
+from firelane_runner import journal, metrics, secrecy, spans, viewing
 from firelane_runner.capacity import Capacity
 from firelane_runner.checkpoints import Checkpoints, Lost, Parking
-from firelane_runner.execution import Execution, Failed, Park, Stopped, TimedOut
+from firelane_runner.execution import Execution
+from firelane_runner.interruptions import Failed, Park, Stopped, TimedOut
 from firelane_runner.run import Run, Tools
 from firelane_store.endings import Ending
 
@@ -97,7 +98,7 @@ class Workers:
                 self._parked_roots[run.seq] = run.roots
             return park.parking
         except Failed as failure:
-            return _failure(run, str(failure))
+            return _failure(run, str(failure), reason=failure.reason)
         except TimedOut:
             return _ending(run, Verdict("timed_out"), f"The run took longer than {run.plan.target.timeout}")
         except Stopped:
@@ -119,6 +120,9 @@ class Workers:
         if run.roots is None:
             data = await persist(lambda: bodies.unpack(fire.body, tools.parts.blobs))
             run.roots = FireRoots(fire, data, plan.trigger, plan.inputs)
+        run.roots.project, run.roots.public_url = plan.project, tools.public_url
+        if fire.body and fire.origin and plan.record_table:
+            await viewing.complete(tools, run)
         if plan.secrets:
             if not all(tools.catalog.secret(name, plan.project) for name in plan.secrets):
                 # One that was stored a moment ago may still be on its way here.
@@ -126,7 +130,7 @@ class Workers:
                     await tools.parts.definitions.catch_up()
             values = ((name, tools.secret(name, plan.project)) for name in plan.secrets)
             run.secrets = {name: value for name, value in values if value is not None}
-            run.spellings = secrecy.spellings(run.secrets.values())
+            run.spellings = secrecy.spellings([*run.secrets.values(), *run.concealed])
         if fire.from_failed_step and (original := fire.rerun_of) and not run.records:
             kept = await persist(lambda: tools.store.read(journal.inherited, original, plan.steps))
             run.unsaved |= kept
@@ -134,9 +138,9 @@ class Workers:
             await self._checkpoints.save(run)
 
 
-def _failure(run: Run, error: str, ours: bool = False) -> Ending:
+def _failure(run: Run, error: str, ours: bool = False, reason: str | None = None) -> Ending:
     had_effect = any("effect" in record for record in run.records.values())
-    ending = _ending(run, Verdict("partly_failed" if had_effect else "failed"), error)
+    ending = _ending(run, Verdict("partly_failed" if had_effect else "failed", reason), error)
     ending.ours = ours
     return ending
 
@@ -146,6 +150,7 @@ def _ending(run: Run, verdict: Verdict, error: str | None = None) -> Ending:
     ending = Ending(run.seq, run.fire.id, plan.id, run.gated, verdict, error)
     if plan.automation:
         ending.pause_after = plan.automation.failures_before_pause
-    if plan.steps is not plan.target.steps and "output" in run.records.get("0", ()):
+    ending.tied = plan.uses_model or bool(run.fire.origin and "parent_run" in run.fire.origin)
+    if plan.maps_items and "output" in run.records.get("0", ()):
         ending.items = run.records["0"]["output"]["count"]
     return ending

@@ -16,7 +16,7 @@ from firelane_platform.database.bulk import update_by
 from firelane_platform.database.sql import among
 from firelane_platform.outage import persist, rest
 from firelane_scheduler import slots
-from firelane_store import audit, lifecycle, outbox
+from firelane_store import audit, lifecycle, outbox, sweeping
 from firelane_store.outbox import Store
 from firelane_store.schema.definitions import automations, definitions
 
@@ -45,7 +45,8 @@ _lateness = Histogram(
 
 
 class Clock:
-    def __init__(self, catalog: Catalog, store: Store) -> None:
+    def __init__(self, catalog: Catalog, store: Store, swept: asyncio.Event) -> None:
+        self._swept = swept
         self._catalog = catalog
         self._store = store
         self._changed = asyncio.Event()
@@ -62,7 +63,7 @@ class Clock:
 
     async def _fire(self) -> None:
         while True:
-            late = await persist(lambda: self._store.write(_fire_due, self._catalog.automations))
+            late = await persist(lambda: self._store.write(_fire_due, self._catalog.automations, self._swept))
             for seconds in late:
                 _lateness.observe(seconds)
             if len(late) < _BATCH:
@@ -71,25 +72,33 @@ class Clock:
             await asyncio.sleep(_CONTENDED_SECONDS)
 
 
-def _fire_due(connection: Connection, known: Mapping[str, AutomationEntry]) -> list[float]:
+def _fire_due(
+    connection: Connection, known: Mapping[str, AutomationEntry], swept: asyncio.Event
+) -> list[float]:
     """Returns how late each schedule was."""
     now = time.time()
     due = connection.execute(_DUE, {"now": now}).all()
     entries = _entries(connection, {row.id: row.active_since for row in due}, known)
-    cursors, finished = [], []
+    cursors, finished, with_tables = [], [], []
     for row in due:
         entry = entries[row.id]
         fires, following = slots.owed(entry, row.next_slot, now)
         for fire in fires:
             if tracing.on:
                 fire.traceparent = tracing.origin("schedule", fire.id, now, automation=entry.name)
-            outbox.send(connection, topics.FIRES, fire, entry.order_key(fire))
+            if entry.trigger.record_table and not fire.refusal:
+                with_tables.append(fire)
+            else:
+                outbox.send(connection, topics.FIRES, fire, entry.order_key(fire))
         if following is None or entry.trigger.schedule is None:
             finished.append(row.id)
         else:
             due_at = entry.trigger.schedule.due(row.id, following)
             cursors.append({"key": row.id, "next_slot": following, "due_at": due_at})
     _ADVANCE(connection, cursors)
+    if with_tables:
+        sweeping.owe(connection, with_tables)
+        outbox.afterwards(connection, swept.set)
     if finished:
         states = lifecycle.load(connection, among(automations.c.id, finished))
         lifecycle.move(connection, states, "complete", audit.FIRELANE, now)

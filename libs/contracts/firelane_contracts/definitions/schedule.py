@@ -1,13 +1,14 @@
 """The schedule trigger."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from firelane_contracts import schedules
-from firelane_contracts.definitions.workflow import Overlap
-from firelane_contracts.model import Model
+from firelane_contracts.definitions.records import MOST_RECORDS, Overlap
+from firelane_contracts.model import Model, Name, Use
 from firelane_contracts.quantities import Duration
 
 
@@ -27,6 +28,14 @@ class Schedule(Model):
     """How late a slot may run after downtime. Older slots are recorded as missed."""
     start_window: Duration | None = None
     """Starts each slot at a stable point within this long, to spread load."""
+    table: Name | None = None
+    """Each slot runs once for each record of this table that `when` holds for."""
+    limit: int = Field(100, ge=1, le=MOST_RECORDS)
+    """With `table`: the most records that one slot runs for, oldest first."""
+
+    def uses(self) -> Iterator[Use]:
+        if self.table:
+            yield Use(("table",), "table", self.table)
 
     @cached_property
     def calendar(self) -> schedules.Calendar:
@@ -73,6 +82,8 @@ class Schedule(Model):
     @model_validator(mode="after")
     def _has_one_timing(self) -> Self:
         self.only_one_of(("cron", "preset", "every", "at"), "a schedule")
+        if "limit" in self.model_fields_set and not self.table:
+            raise ValueError("limit counts records, so it needs a table")
         if self.start_window and self.start_window.seconds > self.calendar.shortest_gap():
             raise ValueError("start_window is longer than the time between two slots")
         return self

@@ -51,6 +51,17 @@ class Trigger(Model):
         """What it listens to. When this changes, it hears only what happens from then on."""
         return self.event or self.kafka or (self.mailbox and (self.mailbox.name, self.mailbox.folder))
 
+    @property
+    def record_table(self) -> str | None:
+        """The table of the record that it brings, if it brings one."""
+        bringer = self.record or self.schedule
+        return bringer.table if bringer else None
+
+    @property
+    def watched(self) -> list[str]:
+        """The tables whose changes or rebuilds fire it."""
+        return [self.record.table] if self.record else self.table.tables if self.table else []
+
     @model_validator(mode="before")
     @classmethod
     def _bare_key_means_defaults(cls, data: Any) -> Any:

@@ -8,10 +8,11 @@ from sqlalchemy import Connection
 
 from firelane_contracts.definitions.steps import Step
 from firelane_contracts.progress import StepRecord
+from firelane_contracts.seen import Seen
 from firelane_contracts.statuses import LiveStatus
-from firelane_contracts.tokens import MISSING, Scope, dig
+from firelane_contracts.tokens import MISSING, Listed, Scope, dig
 from firelane_runner.run import Run, Tools
-from firelane_runner.secrecy import MASK, spellings
+from firelane_runner.secrecy import MASK, real_output, spellings
 
 Retryable = Literal["never", "not_processed", "any_failure"]
 
@@ -19,8 +20,12 @@ Retryable = Literal["never", "not_processed", "any_failure"]
 class StepFailed(Exception):
     """`retryable` is the mildest `retry.on` under which the step is tried again."""
 
-    def __init__(self, message: str, retryable: Retryable = "never", retry_after: float = 0) -> None:
+    def __init__(
+        self, message: str, retryable: Retryable = "never", retry_after: float = 0, reason: str | None = None
+    ) -> None:
         super().__init__(message)
+        self.reason = reason
+        """Becomes the failed run's."""
         self.retryable = retryable
         self.retry_after = retry_after
 
@@ -82,7 +87,6 @@ class Call:
     """Kept across tries and waits. A step may add to it."""
     hides_secrets: bool = False
     """The step writes to history or a topic, so a token gives a mask in place of a secret."""
-    secrets_read: int = 0
     _scope: Scope | None = None
 
     @property
@@ -117,25 +121,41 @@ class Call:
             # The scope refers back to this call, and a cycle would keep the payload until a collection.
             self._scope = None
 
+    def result(self, root: str) -> Any:
+        """The output of the latest step whose kind has that token root, or MISSING."""
+        return self._output(self.run.results.get(root))
+
+    def _output(self, record: StepRecord | None) -> Any:
+        if record is None:
+            return MISSING
+        # The recorded form also masks secrets that were concealed before the run last changed hands.
+        return record.get("output") if self.hides_secrets else real_output(record, self.tools.parts.vault)
+
     def _shown(self, value: Any) -> Any:
         return self.run.masked(value) if self.hides_secrets else value
 
     def _find(self, path: tuple[str, ...]) -> Any:
         run = self.run
         match path[0]:
+            case "steps" if len(path) == 1:
+                return self._shown({id: self._output(record) for id, record in run.outputs.items()})
             case "steps":
-                return self._shown(dig(run.outputs, path[1:]))
+                return self._shown(dig(self._output(run.outputs.get(path[1])), path[2:]))
             case "secrets":
-                self.secrets_read += 1
                 secret = run.secrets.get(".".join(path[1:]), MISSING)
                 return MASK if self.hides_secrets and secret is not MISSING else secret
+            case "item" if run.items and isinstance(run.items[-1], Seen):
+                return run.items[-1].at(path[1:], self.tools.public_url)
             case "item":
                 return self._shown(dig(run.items[-1], path[1:])) if run.items else MISSING
             case "approval":
-                url = f"{self.tools.parts.settings.public_url.rstrip('/')}/runs/{run.fire.id}"
-                return dig({**run.results.get("approval", {}), "url": url}, path[1:])
-            case "found" | "ai" | "connector":
-                return self._shown(dig(run.results, path))
+                decided = self.result("approval") if "approval" in run.results else {}
+                return dig({**decided, "url": f"{self.tools.public_url}/runs/{run.fire.id}"}, path[1:])
+            case "found":
+                value = self._shown(dig(self.result("found"), path[1:]))
+                return Listed(value) if isinstance(value, list) else value
+            case "ai" | "connector":
+                return self._shown(dig(self.result(path[0]), path[1:]))
             case "run":
                 names = {"automation": run.plan.automation_name, "workflow": run.plan.workflow_name}
                 return dig({"id": run.fire.id, "project": run.plan.project, **names}, path[1:])

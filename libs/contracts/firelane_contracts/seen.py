@@ -1,0 +1,110 @@
+"""A record as a run sees it, and how much of it a fire may carry."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from firelane_contracts import jsontext
+from firelane_contracts.definitions.tables import Table, folded
+from firelane_contracts.fields.views import View, look_up
+
+MAX_REACH = 3
+"""How many links in a row a token may follow."""
+MOST_BYTES = 2**20
+"""Of a view in a fire. Escaped once more, it still fits on the bus."""
+
+Wanted = dict[str, "Wanted"]
+"""The folded names that tokens read of a record, each with what they read beyond it."""
+Tables = Callable[[str], Table | None]
+
+
+class Seen(NamedTuple):
+    table: str
+    view: View
+    """Its `url` is only a path."""
+
+    @property
+    def id(self) -> str:
+        return str(self.view["id"])
+
+    def at(self, path: Sequence[str], public_url: str = "") -> Any:
+        is_page = public_url and (not path or path[-1] == "url")
+        return look_up(_placed(self.view, public_url) if is_page else self.view, path)
+
+
+def wanted(root: str, paths: Iterable[Sequence[str]]) -> Wanted:
+    tree: Wanted = {}
+    for path in paths:
+        branch = tree
+        for key in path[1:] if path[:1] == (root,) else ():
+            if key != "fields" and not (key.isdecimal() and branch is not tree):
+                branch = branch.setdefault(folded(key), {})
+    return tree
+
+
+def reach(wants: Wanted) -> int:
+    """How many links away the fields may be."""
+    return min(max((reach(beyond) + 1 for beyond in wants.values() if beyond), default=0), MAX_REACH)
+
+
+def storable(view: View, table: Table, wants: Wanted, tables: Tables) -> tuple[View, bool]:
+    """The view as history may keep it, and whether that withholds anything.
+
+    It loses the fields that are kept out of history, what no token reads of linked records, and its largest
+    fields while it is too large.
+    """
+    withheld: list[str] = []
+    kept = _trimmed(view, table, wants, tables, withheld, whole=True)
+    if (excess := len(jsontext.dumps(kept)) - MOST_BYTES) > 0:
+        sizes = {name: len(jsontext.dumps(value)) for name, value in kept["fields"].items()}
+        for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
+            if excess > 0:
+                excess -= sizes[name]
+                del kept["fields"][name]
+                withheld.append(name)
+    return kept, bool(withheld)
+
+
+def completed(stored: View, live: View) -> View:
+    """`stored`, with what it lacks taken from the record as it is now."""
+    fields = dict(live.get("fields", {}))
+    for name, value in stored.get("fields", {}).items():
+        now = {one["id"]: one for one in fields[name]} if _has_pages(fields.get(name)) else {}
+        fields[name] = (
+            [completed(one, now.get(one["id"], one)) for one in value] if _has_pages(value) else value
+        )
+    name = live["name"] if stored["name"] == stored["id"] else stored["name"]
+    return {**stored, "name": name, "fields": fields}
+
+
+def _trimmed(
+    view: View, table: Table, wants: Wanted, tables: Tables, withheld: list[str], whole: bool
+) -> View:
+    fields = {}
+    for name, value in view.get("fields", {}).items():
+        field, beyond = table.fields[name], wants.get(folded(name))
+        if beyond is None and not whole:
+            continue
+        if not field.history:
+            withheld.append(name)
+        elif field.link and value and (other := tables(field.link)):
+            fields[name] = [_trimmed(one, other, beyond or {}, tables, withheld, False) for one in value]
+        else:
+            fields[name] = value
+    if table.naming and not table.fields[table.naming].history:
+        withheld.append(table.naming)
+        return {**view, "name": view["id"], "fields": fields}
+    return {**view, "fields": fields}
+
+
+def _has_pages(value: Any) -> bool:
+    return isinstance(value, list) and any("url" in one for one in value)
+
+
+def _placed(view: View, public_url: str) -> View:
+    if "url" not in view:
+        return view
+    fields = {
+        name: [_placed(one, public_url) for one in value] if _has_pages(value) else value
+        for name, value in view.get("fields", {}).items()
+    }
+    return {**view, "url": public_url + view["url"], "fields": fields}

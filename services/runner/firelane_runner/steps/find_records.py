@@ -1,0 +1,47 @@
+"""Finds records. The history gets their ids and names; their fields are read when a step runs for one."""
+
+from typing import Any
+
+from firelane_contracts import seen
+from firelane_contracts.conditions import Condition
+from firelane_contracts.fields.views import View
+from firelane_contracts.seen import Seen
+from firelane_contracts.templates import spelled
+from firelane_contracts.tokens import MISSING, Scope
+from firelane_runner.steps import records
+from firelane_runner.steps.call import Call
+from firelane_store import sight
+from firelane_store.sight import Matches, Sight
+
+
+async def perform(call: Call) -> dict[str, Any]:
+    step, project = call.step.find_records, call.run.plan.project
+    assert step is not None
+    views, left_out = await search(call, step.table, step.where, step.limit)
+    with records.refusals():
+        table = await call.tools.store.read(lambda db: Sight(db, project).table(step.table).definition)
+    if left_out:
+        call.log(f"Found {len(views)} records, which is the limit, and left out {left_out:,} more.")
+    return {
+        "table": step.table,
+        "count": len(views),
+        "left_out": left_out,
+        "ids": [view["id"] for view in views],
+        "names": [records.recorded_name(table, view["id"], view["name"]) for view in views],
+    }
+
+
+async def search(call: Call, table: str, where: Condition | None, limit: int) -> Matches:
+    paths = list(where.paths()) if where else []
+    given = {path: call.scope.find(path) for path in paths if path[0] != "item"}
+    for path in (path for path, value in given.items() if value is MISSING):
+        call.log(f"{spelled(path)} is missing, so no test against it holds.")
+
+    def holds(view: View) -> bool:
+        item = Seen(table, view)
+        scope = Scope(lambda path: given[path] if path in given else item.at(path[1:]))
+        return where is None or where.failure(scope) is None
+
+    with records.refusals():
+        wants = seen.wanted("item", paths)
+        return await sight.search(call.tools.store, call.run.plan.project, table, wants, holds, limit)
