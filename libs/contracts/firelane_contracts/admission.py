@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from firelane_contracts import ids
-from firelane_contracts.definitions.workflow import Overlap
 from firelane_contracts.events import MAX_DEPTH, Fire
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.plans import Plan
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.rules import Rules
-from firelane_contracts.statuses import PAUSED, RunStatus
+from firelane_contracts.statuses import PAUSED, Overlap, RunStatus
 from firelane_contracts.tokens import Scope
 
 # A slot that reaches the runner this late was held up by downtime, not by the run before it.

@@ -18,6 +18,9 @@ Action = Literal[
     "complete",
 ]
 
+Overlap = Literal["allow", "skip", "queue", "replace"]
+"""What becomes of a fire while others are in its way."""
+
 LiveStatus = Literal["queued", "running", "waiting", "awaiting_approval"]
 FailedStatus = Literal["failed", "partly_failed", "timed_out"]
 DidNotRunStatus = Literal["skipped", "missed", "refused"]

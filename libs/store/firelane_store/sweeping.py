@@ -54,7 +54,7 @@ def admit(
     """Does nothing for a slot that has had its turn. The caller holds the automation's gates."""
     if admission.known(connection, [slot.id]):
         return []
-    if fires[0].id != slot.id:
+    if slot.slot and fires[0].id != slot.id:
         # No run has the slot's own id, by which a backfill knows what is done.
         connection.execute(insert(pruned_ids).values(seq=next_seq(), id=slot.id))
     arrivals = []

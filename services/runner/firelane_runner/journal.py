@@ -34,7 +34,7 @@ def of_item(connection: Connection, seq: int, paths: list[str]) -> Records:
 
 
 def inherited(connection: Connection, original: str, now_steps: list[Step]) -> Records:
-    """What a rerun keeps of `original`: the steps and parts that succeeded, and how far a failed loop had come.
+    """What a rerun keeps of `original`: the steps and parts that succeeded, and a failed loop's progress.
 
     A step with an id is found wherever the current definition has moved it; one without, by its place.
     """

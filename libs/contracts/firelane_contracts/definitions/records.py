@@ -7,11 +7,10 @@ from pydantic import Field, model_validator
 
 from firelane_contracts.conditions import Condition
 from firelane_contracts.model import Model, Name, Texts, Use
+from firelane_contracts.statuses import Overlap
 
 MOST_RECORDS = 1000
 """For one slot or one search. They are admitted, or updated, in one transaction."""
-
-Overlap = Literal["allow", "skip", "queue", "replace"]
 
 
 class OnTable(Model):

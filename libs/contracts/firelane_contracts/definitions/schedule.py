@@ -7,9 +7,10 @@ from typing import Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from firelane_contracts import schedules
-from firelane_contracts.definitions.records import MOST_RECORDS, Overlap
+from firelane_contracts.definitions.records import MOST_RECORDS
 from firelane_contracts.model import Model, Name, Use
 from firelane_contracts.quantities import Duration
+from firelane_contracts.statuses import Overlap
 
 
 class Schedule(Model):

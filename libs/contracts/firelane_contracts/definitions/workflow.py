@@ -10,8 +10,8 @@ from firelane_contracts.definitions.steps import Steps
 from firelane_contracts.model import Model, Text
 from firelane_contracts.moments import instant
 from firelane_contracts.quantities import Duration
+from firelane_contracts.statuses import Overlap
 
-Overlap = Literal["allow", "skip", "queue", "replace"]
 InputType = Literal["text", "number", "boolean", "date", "list", "object"]
 
 _PYTHON_TYPES: dict[InputType, tuple[type, ...]] = {

@@ -12,10 +12,11 @@ from firelane_api.operations.forms import Moment, Time, time_of
 from firelane_api.operations.starting import must_be_runnable
 from firelane_contracts import bodies, ids, schedules, topics
 from firelane_contracts.entries import AutomationEntry
+from firelane_contracts.events import Fire
 from firelane_contracts.model import Model
 from firelane_platform import tracing
 from firelane_platform.bus import Message
-from firelane_store import admission, audit
+from firelane_store import admission, audit, sweeping
 
 MOST_SLOTS = 10_000
 
@@ -42,7 +43,7 @@ class Backfilled(TypedDict):
 
 
 async def send(context: Context, caller: Caller, name: str, data: bytes, content_type: str) -> Sent:
-    entry = await _runnable(context, name)
+    entry = await _runnable(context, caller, name)
     form = samples.form_of(data, content_type)
     data, payload = samples.as_fired(entry.trigger, data, form)
     shape = {} if entry.trigger.event else {"format": form.format, "charset": form.charset}
@@ -56,8 +57,8 @@ async def send(context: Context, caller: Caller, name: str, data: bytes, content
 
 
 async def backfill(context: Context, caller: Caller, name: str, request: Backfill) -> Backfilled:
-    """Safe to repeat: a slot has one id, and so one run."""
-    entry, now = await _runnable(context, name), time.time()
+    """Safe to repeat: a slot has one id, and so one turn."""
+    entry, now = await _runnable(context, caller, name), time.time()
     slots = {ids.for_slot(entry.id, slot): slot for slot in _past_slots(entry, request, now)}
     known = await context.store.read(admission.known, list(slots))
     wanted = [(id, slot) for id, slot in slots.items() if id not in known]
@@ -70,9 +71,7 @@ async def backfill(context: Context, caller: Caller, name: str, request: Backfil
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
             fires = [entry.fire(id, now, slot=slot, timing="backfill", by=caller.name) for id, slot in batch]
-            await context.parts.bus.publish(
-                [Message(topics.FIRES, f.encode(), entry.order_key(f)) for f in fires]
-            )
+            await _hand_in(context, entry, fires)
     return {
         "slots": len(slots),
         "already_run": len(known),
@@ -82,8 +81,18 @@ async def backfill(context: Context, caller: Caller, name: str, request: Backfil
     }
 
 
-async def _runnable(context: Context, name: str) -> AutomationEntry:
+async def _hand_in(context: Context, entry: AutomationEntry, slots: list[Fire]) -> None:
+    if entry.trigger.record_table:
+        await context.store.write(sweeping.owe, slots)
+    else:
+        await context.parts.bus.publish(
+            [Message(topics.FIRES, f.encode(), entry.order_key(f)) for f in slots]
+        )
+
+
+async def _runnable(context: Context, caller: Caller, name: str) -> AutomationEntry:
     state = await context.store.read(defined.automation, name, lock=False)
+    caller.must_run(state.plan.project, "automation", name, context.catalog.rules)
     must_be_runnable(state)
     return state.entry()
 

@@ -13,6 +13,8 @@ def as_fired(trigger: Trigger, data: bytes, body: Body) -> tuple[bytes, Any]:
     """The bytes for the fire and their parsed value. For an event, the sample is its `data`."""
     if trigger.schedule or trigger.manual:
         raise unacceptable("payload", f"a {trigger.kind} trigger has no payload; give inputs instead")
+    if trigger.watched:
+        raise unacceptable("payload", f"a {trigger.kind} trigger takes no payload; change the table instead")
     try:
         value = payloads.parse(data, body)
         if trigger.event:
