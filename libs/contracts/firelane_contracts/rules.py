@@ -20,7 +20,7 @@ class Rules(Model):
     run_by_hand: Literal["admins", "maintainers", "members"] = "maintainers"
     """Who may start a run by hand: admins, whoever may edit the automation, or every member who sees it."""
     schedules_per_person: int | None = Field(None, ge=0)
-    """How many schedules one member may own, apart from those in the trash. Default: any number."""
+    """How many schedules one person may own, apart from those in the trash. Default: any number."""
     email_prefix: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,23}$")] = "firelane"
     """Starts each newly minted trigger address."""
     open_email_triggers: bool = False

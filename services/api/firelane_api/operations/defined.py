@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, Row, select
 
+from firelane_api.callers import Caller
 from firelane_api.errors import NotFound
 from firelane_contracts import jsontext
 from firelane_contracts.definitions import RESOURCES
@@ -59,3 +60,18 @@ def automation(connection: Connection, name: str, *, lock: bool = True) -> Autom
     if not found:
         raise NotFound("automation", name)
     return found[0]
+
+
+def find_for(
+    connection: Connection, caller: Caller, kind: Kind, name: str, *, edit: bool = False
+) -> Row[*tuple[Any, ...]]:
+    """As `find`, for someone who must be able to read it or, with `edit`, to change it."""
+    row = find(connection, kind, name)
+    (caller.must_edit if edit else caller.must_read)(row.project, kind, name)
+    return row
+
+
+def automation_to_edit(connection: Connection, caller: Caller, name: str) -> AutomationState:
+    state = automation(connection, name)
+    caller.must_edit(state.plan.project, "automation", name)
+    return state

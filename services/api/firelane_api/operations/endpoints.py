@@ -9,8 +9,8 @@ from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
 from firelane_api.context import Context
-from firelane_api.errors import Conflict, Forbidden
-from firelane_api.operations import activation, addresses, defined, settings
+from firelane_api.errors import Conflict
+from firelane_api.operations import activation, addresses, applying, defined, settings
 from firelane_api.operations.addresses import Addresses
 from firelane_api.operations.forms import Time, time_of
 from firelane_contracts.entries import Endpoint
@@ -18,6 +18,8 @@ from firelane_contracts.model import Model
 from firelane_contracts.quantities import Duration
 from firelane_store import audit, lifecycle
 from firelane_store.lifecycle import AutomationState
+
+_SIGNING = ("secret", "hmac", "token", "verify_token")
 
 Alteration = Callable[[Connection, AutomationState, Endpoint], None]
 
@@ -46,6 +48,18 @@ async def rotate_secret(context: Context, caller: Caller, name: str, rotation: R
     return {"webhook_secret": secret, "grace_until": time_of(until)}
 
 
+async def clear_secret(context: Context, caller: Caller, name: str) -> None:
+    """From then on the URL is the only credential. `apply` refuses this to a token."""
+    row = await context.store.read(defined.find_for, caller, "automation", name, edit=True)
+    written = defined.written("automation", row.content)
+    if "webhook" not in written["trigger"]:
+        raise Conflict(f"This is for webhook triggers, and {name!r} has none.")
+    kept = {key: value for key, value in written["trigger"]["webhook"].items() if key not in _SIGNING}
+    written["trigger"]["webhook"] = kept | {"signature": "none"}
+    options = applying.Options(expected={("automation", name): row.version})
+    await applying.apply(context, caller, {"project": row.project, "automations": {name: written}}, options)
+
+
 async def rotate_address(context: Context, caller: Caller, name: str) -> Addresses:
     """A new URL or mail address. The old one is void at once."""
 
@@ -67,10 +81,7 @@ async def switch_webhook(context: Context, caller: Caller, name: str, *, on: boo
 
 async def open_email(context: Context, caller: Caller, name: str) -> None:
     caller.must_be_admin("open an email trigger to any sender")
-    if not caller.in_person:
-        raise Forbidden(
-            "Only an admin in person may open an email trigger to any sender, never an API token."
-        )
+    caller.must_be_in_person("open an email trigger to any sender")
 
     def open(connection: Connection, state: AutomationState, endpoint: Endpoint) -> None:
         if not settings.load(connection).open_email_triggers:
@@ -101,7 +112,7 @@ async def _alter(
     detail: Any = None,
 ) -> AutomationState:
     def work(connection: Connection) -> AutomationState:
-        state = defined.automation(connection, name)
+        state = defined.automation_to_edit(connection, caller, name)
         if state.endpoint is None or state.trigger.kind not in kinds:
             raise Conflict(
                 f"This is for {' and '.join(kinds)} triggers, and {name!r} has {state.trigger.kind}."

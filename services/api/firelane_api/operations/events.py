@@ -8,9 +8,8 @@ from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
 from firelane_api.context import Context
-from firelane_api.errors import NotFound, unacceptable
+from firelane_api.errors import Forbidden, NotFound, unacceptable
 from firelane_contracts import ids, jsontext, topics
-from firelane_contracts.definitions import DEFAULT_PROJECT
 from firelane_contracts.definitions.steps import EventName
 from firelane_contracts.entries import key_of
 from firelane_contracts.model import Model, Name, Text
@@ -59,7 +58,8 @@ async def raise_all(
     messages = []
     accepted: list[Accepted] = []
     for event in events:
-        home, id = event.project or project or DEFAULT_PROJECT, event.id or ids.fresh()
+        home, id = event.project or project or caller.project, event.id or ids.fresh()
+        _must_be_heard(caller, home)
         await _must_know(context, home)
         raised = await raise_event(
             context.catalog,
@@ -72,12 +72,22 @@ async def raise_all(
         )
         raised.traceparent = tracing.origin("event", raised.id, raised.at, tracing.asked_by.get())
         messages.append(Message(topics.EVENTS, raised.encode(), raised.name))
-        accepted.append(
-            {"id": id, "run_ids": [ids.derived(one.id, "event", raised.id) for one in raised.listeners]}
-        )
+        seen = (one.id for one in raised.listeners if _may_see(context, caller, one.id))
+        accepted.append({"id": id, "run_ids": [ids.derived(one, "event", raised.id) for one in seen]})
     if messages:
         await context.parts.bus.publish(messages)
     return accepted
+
+
+def _must_be_heard(caller: Caller, project: str) -> None:
+    caller.must_read(project, "project", project)
+    if not caller.may_edit(project):
+        raise Forbidden(f"Only an admin or a maintainer of {project!r} may raise an event in it.")
+
+
+def _may_see(context: Context, caller: Caller, automation: str) -> bool:
+    entry = context.catalog.automations.get(automation)
+    return caller.may_read(entry.project) if entry else caller.is_admin
 
 
 def _data(event: NewEvent | CloudEvent) -> Any:

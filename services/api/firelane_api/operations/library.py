@@ -45,7 +45,7 @@ class Version(TypedDict):
 async def workflows(
     context: Context, caller: Caller, window: Window, project: str | None
 ) -> Page[WorkflowSummary]:
-    query = _KEPT.where(definitions.c.kind == "workflow")
+    query = _KEPT.where(definitions.c.kind == "workflow", caller.readable(definitions.c.project))
     if project:
         query = query.where(definitions.c.project == project)
     rows, cursor = await context.store.read(window.by_name, query, definitions.c.name)
@@ -54,11 +54,12 @@ async def workflows(
 
 async def workflow(context: Context, caller: Caller, name: str) -> WorkflowDetails:
     def read(connection: Connection) -> WorkflowDetails:
-        row = defined.find(connection, "workflow", name)
+        row = defined.find_for(connection, caller, "workflow", name)
         users = (
             select(definitions.c.name)
             .join(automations, automations.c.id == definitions.c.id)
             .where(automations.c.workflow_id == row.id, automations.c.status != "trashed")
+            .where(caller.readable(definitions.c.project))
         )
         names = sorted(connection.scalars(users))
         return {**_summary(row), "definition": written("workflow", row.content), "automations": names}
@@ -70,7 +71,8 @@ async def versions_of(
     context: Context, caller: Caller, kind: Kind, name: str, window: Window
 ) -> Page[Version]:
     def read(connection: Connection) -> Page[Version]:
-        query = select(versions).where(versions.c.definition_id == defined.find(connection, kind, name).id)
+        id = defined.find_for(connection, caller, kind, name).id
+        query = select(versions).where(versions.c.definition_id == id)
         rows, cursor = window.newest_first(connection, query, versions.c.version, most=2**31 - 1)
         items: list[Version] = [
             {"version": version, "author": author, "at": rfc3339(at), "definition": written(kind, content)}
@@ -85,7 +87,7 @@ async def export(context: Context, caller: Caller, project: str) -> dict[str, An
     """One project as a definitions file, without what is in the trash."""
 
     def read(connection: Connection) -> Any:
-        if not projects.exists(connection, project):
+        if not (caller.may_read(project) and projects.exists(connection, project)):
             raise NotFound("project", project)
         return connection.execute(
             _KEPT.where(definitions.c.project == project).order_by(definitions.c.name)

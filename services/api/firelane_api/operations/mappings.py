@@ -32,7 +32,9 @@ def unsaved(sample: Sample) -> Mapped:
 
 
 async def saved(context: Context, caller: Caller, name: str, sample: Sample) -> Mapped:
-    webhook = (await context.store.read(defined.automation, name, lock=False)).trigger.webhook
+    state = await context.store.read(defined.automation, name, lock=False)
+    caller.must_read(state.plan.project, "automation", name)
+    webhook = state.trigger.webhook
     mapping = sample.items or (webhook.items if webhook else None)
     if mapping is None:
         raise Conflict(f"{name!r} has no webhook that maps items.")

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Conflict
-from firelane_api.operations import activation, defined, settings
+from firelane_api.operations import activation, defined, quotas, settings
 from firelane_contracts import ids, references, statuses
 from firelane_contracts.definitions.mailbox import Mailbox
 from firelane_contracts.entries import MailboxEntry, key_of
@@ -25,6 +25,8 @@ from firelane_store.schema.organization import projects
 from firelane_store.schema.runs import runs
 
 Move = Literal["activate", "deactivate", "pause", "resume", "archive", "restore", "cancel"]
+
+_NOT_THEIRS = "only an admin or a maintainer of its project may change it"
 
 
 class LeftOut(TypedDict):
@@ -51,7 +53,7 @@ async def move_tagged(
 def _move(connection: Connection, caller: Caller, name: str, action: Action) -> None:
     if action in ("trash", "restore"):
         defined.take_turn(connection)
-    state, now = defined.automation(connection, name), time.time()
+    state, now = defined.automation_to_edit(connection, caller, name), time.time()
     status = statuses.moved(state.status, action)
     if status is None:
         raise Conflict(f"Cannot {action} {name!r} while it is {state.status}.")
@@ -62,17 +64,18 @@ def _move(connection: Connection, caller: Caller, name: str, action: Action) -> 
         if obstacle:
             raise Conflict(f"Cannot {action} {name!r}: {obstacle}.")
     if action == "restore":
+        _refuse_over_quota(connection, state)
         _restore_what_it_uses(connection, caller, state.plan, now)
     lifecycle.move(connection, [state], action, caller.name, now)
 
 
 def _move_tagged(connection: Connection, caller: Caller, tag: str, action: Action) -> Moved:
     tagged = automations.c.id.in_(select(tags.c.automation_id).where(tags.c.tag == tag))
-    states = lifecycle.load(
-        connection, tagged & automations.c.status.in_(PAUSED if action == "resume" else ["active"])
-    )
+    movable = automations.c.status.in_(PAUSED if action == "resume" else ["active"])
+    states = lifecycle.load(connection, tagged & movable & caller.readable(definitions.c.project))
     rules = settings.load(connection)
     reasons = {s.plan.name: why for s in states if action == "resume" and (why := _obstacle(s, rules))}
+    reasons |= {s.plan.name: _NOT_THEIRS for s in states if not caller.may_edit(s.plan.project)}
     able = [state for state in states if state.plan.name not in reasons]
     changed = lifecycle.move(connection, able, action, caller.name, time.time())
     return {
@@ -96,6 +99,13 @@ def _spent(connection: Connection, state: AutomationState, now: float) -> str | 
     return None
 
 
+def _refuse_over_quota(connection: Connection, state: AutomationState) -> None:
+    if state.status == "trashed" and state.trigger.schedule:
+        owner = defined.find(connection, "automation", state.plan.name).owner
+        if why := quotas.exceeded(connection, settings.load(connection), owner, 1):
+            raise Conflict(f"Cannot restore {state.plan.name!r}: {why}.")
+
+
 def _restore_what_it_uses(connection: Connection, caller: Caller, plan: Plan, now: float) -> None:
     """A prune may have taken what it names, and what those name, to the trash along with it."""
     assert plan.automation is not None
@@ -104,8 +114,11 @@ def _restore_what_it_uses(connection: Connection, caller: Caller, plan: Plan, no
         project, definition = waiting.pop()
         for row in _used_by(connection, definition):
             if row.project != project and not row.shared:
-                raise Conflict(f"Its {row.kind} {row.name!r} belongs to the private project {row.project!r}.")
+                raise Conflict(f"Its {row.kind} {row.name!r} belongs to a private project.")
             if row.trashed_at:
+                caller.must_edit(row.project, row.kind, row.name)
+                if row.kind == "mailbox":
+                    caller.must_be_admin(f"bring back the mailbox {row.name!r}")
                 waiting.append((row.project, _restore(connection, caller, row, now)))
 
 

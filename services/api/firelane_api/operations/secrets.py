@@ -7,21 +7,20 @@ from pydantic import Field
 from sqlalchemy import Connection, delete, select
 from typing_extensions import TypedDict
 
-from firelane_api.callers import Caller
+from firelane_api.callers import ADMIN, Caller
 from firelane_api.context import Context
 from firelane_api.errors import Conflict, NotFound
-from firelane_api.operations import projects
+from firelane_api.operations import projects, secret_names
 from firelane_api.operations.defined import take_turn
 from firelane_api.operations.forms import Time, time_of
 from firelane_api.operations.paging import Page, Window
-from firelane_contracts.definitions import DEFAULT_PROJECT
 from firelane_contracts.entries import Removed, SecretEntry, key_of
 from firelane_contracts.model import Model, Name
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.quantities import Duration
 from firelane_platform.database.bulk import overwrite
-from firelane_store import audit, catalog
-from firelane_store.schema.organization import secrets
+from firelane_store import audit, catalog, reach
+from firelane_store.schema.organization import secrets, users
 
 _SAVE = overwrite(secrets)
 
@@ -29,7 +28,7 @@ _SAVE = overwrite(secrets)
 class NewSecret(Model):
     value: str = Field(min_length=1, max_length=65_536)
     project: Name | None = None
-    """Default: where the secret is already, or else the default project."""
+    """Default: where the secret is already, or else a member's own project, or the default one."""
     grace: Duration | None = None
     """How long signatures made with the previous value still verify."""
 
@@ -47,6 +46,7 @@ async def put(context: Context, caller: Caller, name: str, new: NewSecret) -> Se
 
 async def listed(context: Context, caller: Caller, window: Window, project: str | None) -> Page[Secret]:
     query = select(secrets).where(secrets.c.project == project) if project else select(secrets)
+    query = query.where(caller.readable(secrets.c.project))
     rows, cursor = await context.store.read(window.by_name, query, secrets.c.name)
     return {"items": [_secret(row._asdict()) for row in rows], "next_cursor": cursor}
 
@@ -59,10 +59,12 @@ def _put(connection: Connection, caller: Caller, name: str, new: NewSecret, seal
     take_turn(connection)
     now = time.time()
     old = connection.execute(select(secrets).where(secrets.c.name == name)).first()
-    project = new.project or (old.project if old else DEFAULT_PROJECT)
-    if old and old.project != project:
-        raise Conflict(f"The secret {name!r} belongs to the project {old.project!r}.")
+    project = (
+        _home(connection, caller, name, old.project, new.project) if old else new.project or caller.project
+    )
     projects.ensure(connection, caller, project, now)
+    if not old:
+        secret_names.refuse_if_awaited(connection, caller, name, project)
     values = {
         "name": name,
         "project": project,
@@ -78,11 +80,25 @@ def _put(connection: Connection, caller: Caller, name: str, new: NewSecret, seal
     return _secret(row)
 
 
+def _home(connection: Connection, caller: Caller, name: str, home: str, named: str | None) -> str:
+    if not caller.may_read(home):
+        raise secret_names.taken(name)
+    if named not in (None, home):
+        raise Conflict(f"The secret {name!r} belongs to the project {home!r}.")
+    # A member could take a likely name, and wait for an admin to put the real value in it.
+    if named is None and caller.is_admin and not projects.find(connection, caller, home)["shared"]:
+        theirs = users.c.id.in_(reach.maintainers(connection, home)) & (users.c.role != ADMIN)
+        if connection.scalar(select(users.c.id).where(theirs).limit(1)):
+            raise Conflict(f"The secret {name!r} is in a member's project. To replace it, name {home!r}.")
+    return home
+
+
 def _remove(connection: Connection, caller: Caller, name: str) -> Secret:
     take_turn(connection)
     row = connection.execute(delete(secrets).where(secrets.c.name == name).returning(secrets)).first()
     if row is None:
         raise NotFound("secret", name)
+    caller.must_edit(row.project, "secret", name)
     catalog.publish(connection, [Removed(key=key_of("secret", name))])
     audit.record(connection, caller.name, time.time(), [audit.Change("delete", "secret", name)])
     return _secret(row._asdict())

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from sqlalchemy import Connection, select
+from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
 from firelane_api.context import Context
@@ -22,6 +23,11 @@ _SAVE = overwrite(rules)
 _VALUE = select(rules.c.value)
 
 
+class OpenTriggers(TypedDict):
+    count: int
+    automations: list[str]
+
+
 def load(connection: Connection) -> Rules:
     return Rules.model_validate_json(connection.execute(_VALUE).scalar_one(), extra="ignore")
 
@@ -32,7 +38,23 @@ def save(connection: Connection, new: Rules) -> None:
 
 
 async def read(context: Context, caller: Caller) -> Rules:
-    return await context.store.read(load)
+    """Only an admin sees where alerts go."""
+    found = await context.store.read(load)
+    return found if caller.is_admin else found.model_copy(update={"alerts": Rules().alerts})
+
+
+async def open_triggers(context: Context, caller: Caller) -> OpenTriggers:
+    """The email triggers that have been opened to any sender, whether or not the switch is on."""
+    await context.refresh()
+    names = sorted(
+        entry.name
+        for entry in context.catalog.automations.values()
+        if entry.endpoint
+        and entry.endpoint.open
+        and entry.status != "trashed"
+        and caller.may_read(entry.project)
+    )
+    return {"count": len(names), "automations": names}
 
 
 async def patch(context: Context, caller: Caller, changes: Any) -> Rules:

@@ -9,7 +9,7 @@ from firelane_api.operations.paging import Page
 from firelane_api.operations.timetable import Preview, PreviewRequest
 from firelane_api.web.arguments import PAYLOAD_BYTES, TheCaller, TheContext, TheWindow, body
 from firelane_api.web.routing import router_for
-from firelane_contracts.definitions import DEFAULT_PROJECT, Definitions
+from firelane_contracts.definitions import Definitions
 
 router = router_for("definitions")
 
@@ -28,9 +28,9 @@ async def apply(
 
 
 @router.get("/export")
-async def export(context: TheContext, caller: TheCaller, project: str = DEFAULT_PROJECT) -> dict[str, Any]:
+async def export(context: TheContext, caller: TheCaller, project: str | None = None) -> dict[str, Any]:
     """One project as a definitions file, which applies as unchanged."""
-    return await library.export(context, caller, project)
+    return await library.export(context, caller, project or caller.project)
 
 
 @router.get("/workflows")

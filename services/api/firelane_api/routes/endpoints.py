@@ -23,6 +23,13 @@ async def rotate_secret(
     return await endpoints.rotate_secret(context, caller, name, rotation)
 
 
+@router.post("/automations/{name}/clear-secret")
+async def clear_secret(context: TheContext, caller: TheCaller, name: str) -> Details:
+    """Accept unsigned deliveries. Only a person in a browser may."""
+    await endpoints.clear_secret(context, caller, name)
+    return await automations.shown(context, caller, name)
+
+
 @router.post("/automations/{name}/rotate-address")
 async def rotate_address(context: TheContext, caller: TheCaller, name: str) -> Addresses:
     """Mint a new webhook URL or mail address. The old one is void at once."""

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Any
 
-from firelane_api.operations import audit_log, projects, secrets, settings
+from firelane_api.operations import audit_log, projects, secrets, settings, sharing
 from firelane_api.operations.audit_log import AuditEntry
 from firelane_api.operations.paging import Page
-from firelane_api.operations.projects import Project, Sharing
+from firelane_api.operations.projects import Project
 from firelane_api.operations.secrets import NewSecret, Secret
+from firelane_api.operations.settings import OpenTriggers
+from firelane_api.operations.sharing import Sharing
 from firelane_api.web.arguments import TheCaller, TheContext, TheWindow, body
 from firelane_api.web.routing import router_for
 from firelane_contracts.model import Name
@@ -40,16 +42,27 @@ async def list_projects(context: TheContext, caller: TheCaller, window: TheWindo
     return await projects.listed(context, caller, window)
 
 
+@router.get("/projects/{name}")
+async def get_project(context: TheContext, caller: TheCaller, name: str) -> Project:
+    return await projects.shown(context, caller, name)
+
+
 @router.patch("/projects/{name}")
 async def share_project(
-    context: TheContext, caller: TheCaller, name: str, sharing: Annotated[Sharing, body(Sharing)]
+    context: TheContext, caller: TheCaller, name: str, wanted: Annotated[Sharing, body(Sharing)]
 ) -> Project:
-    return await projects.share(context, caller, name, sharing)
+    return await sharing.share(context, caller, name, wanted)
 
 
 @router.get("/settings")
 async def get_settings(context: TheContext, caller: TheCaller) -> Rules:
     return await settings.read(context, caller)
+
+
+@router.get("/settings/open-triggers")
+async def list_open_triggers(context: TheContext, caller: TheCaller) -> OpenTriggers:
+    """The email triggers that are open to any sender."""
+    return await settings.open_triggers(context, caller)
 
 
 @router.patch("/settings")

@@ -1,13 +1,13 @@
 """Carrying planned edits out."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sqlalchemy import Connection
 
 from firelane_api.callers import Caller
 from firelane_api.errors import Unacceptable
-from firelane_api.operations import activation, addresses, projects
+from firelane_api.operations import activation, addresses, projects, quotas
 from firelane_api.operations.applying import reshaping, snapshots
 from firelane_api.operations.applying.edits import Edit, Edits
 from firelane_api.operations.applying.reports import Applied, Change, Options
@@ -64,15 +64,18 @@ class Commit:
                 connection, actor, now, [audit.Change("activate", "automation", n, detail) for n in names]
             )
 
-    def report(self) -> Applied:
+    def report(self, veil: Callable[[list[Problem]], list[Problem]]) -> Applied:
         warnings, now = list(self._edits.warnings), time.time()
         for edit, _ in self._plans:
             warnings += under(edit.place, activation.time_passed(self._states[edit.id], now))
         return {
-            "changes": [self._change(edit) for edit in self._edits.all],
-            "warnings": list(map(str, warnings)),
+            "changes": [self._change(edit) for edit in self._edits.all if self._is_seen(edit)],
+            "warnings": list(map(str, veil(warnings))),
             "dry_run": self._options.dry_run,
         }
+
+    def _is_seen(self, edit: Edit) -> bool:
+        return edit.project == self._edits.project or self._caller.may_read(edit.project)
 
     def _born(self, plan: Plan) -> AutomationState:
         state = AutomationState(plan)
@@ -102,9 +105,17 @@ class Commit:
                 state = self._new[edit.id]
                 errors += under(edit.place, self._start(state, now))
             self._states[edit.id] = state
+        errors += self._over_quota(connection)
         if errors:
             raise Unacceptable(errors)
         return [present[id] for id in self._pruned]
+
+    def _over_quota(self, connection: Connection) -> Iterator[Problem]:
+        added = sum(state.trigger.kind == "schedule" for state in self._new.values())
+        if why := quotas.exceeded(
+            connection, self._edits.snapshot.rules, self._caller.id, added, self._pruned
+        ):
+            yield Problem(("automations",), why)
 
     def _decode(self, content: bytes) -> Plan:
         """A dry run holds no lock, so another apply can slip in after its stamp was checked."""
@@ -121,6 +132,8 @@ class Commit:
     def _replan(self, state: AutomationState, plan: Plan, now: float) -> Iterator[Problem]:
         state.replan(plan, now)
         self._minted.pop(plan.id, None)
+        if state.endpoint and state.trigger.webhook and state.trigger.webhook.signature == "none":
+            state.endpoint.secret = state.endpoint.old_secret = state.endpoint.old_secret_until = None
         self._mint_if_needed(state)
         if state.endpoint and state.endpoint.open:
             yield from activation.limits_missing(state)
@@ -134,6 +147,8 @@ class Commit:
         elif edit.stored and edit.kind == "automation":
             status = "trashed" if edit.action == "trashed" else edit.stored.status
             trigger, endpoint = edit.stored.trigger or "", edit.stored.endpoint
+        if edit.project != self._edits.project and not self._caller.may_edit(edit.project):
+            endpoint = None
         # What a dry run minted is thrown away.
         dry_run = self._options.dry_run
         return {

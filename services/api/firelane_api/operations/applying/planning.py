@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from firelane_api.callers import Caller
 from firelane_api.errors import Unacceptable
-from firelane_api.operations.applying import fitting
+from firelane_api.operations.applying import fitting, permitting
 from firelane_api.operations.applying.edits import Edit, Edits
 from firelane_api.operations.applying.reports import Options
 from firelane_api.operations.applying.snapshots import Snapshot, Stored
@@ -24,7 +25,10 @@ _MOST_BYTES = 2**20
 
 
 class Planner:
-    def __init__(self, file: Definitions, snapshot: Snapshot, settings: Settings, options: Options) -> None:
+    def __init__(
+        self, file: Definitions, snapshot: Snapshot, settings: Settings, options: Options, caller: Caller
+    ) -> None:
+        self._caller = caller
         self._file = file
         self._snapshot = snapshot
         self._settings = settings
@@ -68,9 +72,8 @@ class Planner:
             return edit
         edit = self._unchanged(stored)
         if stored.project != project:
-            message = (
-                f"this name is taken in the project {stored.project!r}; names are unique across projects"
-            )
+            where = f" in the project {stored.project!r}" if self._caller.may_read(stored.project) else ""
+            message = f"this name is taken{where}; names are unique across projects"
             self._errors.append(Problem(edit.place, message))
             return edit
         edit.diff = _differences(stored, encoded)
@@ -84,6 +87,11 @@ class Planner:
         return edit
 
     def _plan_listed(self, edit: Edit, definition: Model) -> None:
+        if edit.project != self._file.project:
+            return
+        if edit.action != "unchanged":
+            permitting.refuse_forbidden(self._caller, edit, definition)
+            self._errors += permitting.secrets_out_of_reach(self._caller, edit, definition, self._snapshot)
         if isinstance(definition, Automation):
             self._check_trigger(edit, definition)
         if not self._has_all(edit, list(references.uses(definition))):
@@ -98,7 +106,12 @@ class Planner:
             edit.saved = Plan(**_identity(edit) | {"workflow_id": edit.id, edit.kind: definition})
 
     def _misfits(self, edit: Edit, definition: Model) -> list[Problem]:
-        site = fitting.Site(edit.name, edit.project, definition, self._find, self._settings, self._snapshot)
+        def warn(problem: Problem) -> None:
+            self._warnings += under(edit.place, [problem])
+
+        site = fitting.Site(
+            edit.name, edit.project, definition, self._find, self._settings, self._snapshot, warn
+        )
         return under(edit.place, fitting.problems(site))
 
     def _check_trigger(self, edit: Edit, automation: Automation) -> None:
@@ -157,8 +170,12 @@ class Planner:
         ]
         used = {use[1:] for use in references.uses(stored.definition)} if suspects else set()
         for kind, name in (key for key in suspects if key in used):
-            message = f"the {kind} {name!r} cannot be pruned: the {stored.kind} {stored.name!r} uses it"
+            user = f"the {stored.kind} {stored.name!r}" if self._sees(stored.project) else "another project"
+            message = f"the {kind} {name!r} cannot be pruned: {user} uses it"
             self._errors.append(Problem((SECTIONS[kind],), message))
+
+    def _sees(self, project: str) -> bool:
+        return project == self._file.project or self._caller.may_read(project)
 
     def _find(self, kind: Kind, name: str) -> Model | None:
         listed: Model | None = getattr(self._file, SECTIONS[kind]).get(name)
@@ -169,7 +186,7 @@ class Planner:
         if name in getattr(self._file, SECTIONS[kind]):
             return True
         stored = self._snapshot.stored.get((kind, name))
-        if stored is None or stored.trashed_at:
+        if stored is None or stored.trashed_at or not self._sees(stored.project):
             why = f"does not exist; define it under {SECTIONS[kind]}"
         elif (kind, name) in self._pruned:
             why = "is in use here, so it cannot be pruned; keep it in the file"
@@ -195,7 +212,11 @@ class Planner:
         for name, within in {name: within for within, name in uses}.items():
             home = self._snapshot.secrets.get(name)
             if home is None or not self._snapshot.reaches(project, home):
-                why = f"belongs to the private project {home!r}" if home else "is not set yet"
+                why = (
+                    f"belongs to the private project {home!r}"
+                    if home and self._sees(home)
+                    else "is not set yet"
+                )
                 self._warnings.append(Problem((*place, *within), f"the secret {name!r} {why}"))
 
 

@@ -1,5 +1,7 @@
 """What an apply is asked for, and what it answers."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
@@ -16,6 +18,8 @@ class Options(NamedTuple):
     activate: bool = False
     dry_run: bool = False
     prune: bool = False
+    expected: Mapping[tuple[Kind, str], int] = MappingProxyType({})
+    """The versions that the author started from, with 0 for none. Any other is a Conflict."""
 
 
 class Change(Addresses):

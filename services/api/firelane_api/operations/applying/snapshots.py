@@ -16,7 +16,7 @@ from firelane_contracts.statuses import AutomationStatus
 from firelane_platform.database.sql import among
 from firelane_store.plans import CURRENT
 from firelane_store.schema.definitions import automations, definitions, versions
-from firelane_store.schema.organization import projects, secrets
+from firelane_store.schema.organization import projects, secrets, users
 
 _TOTALS = select(
     func.sum(definitions.c.version),
@@ -24,11 +24,13 @@ _TOTALS = select(
     func.count(definitions.c.trashed_at),
     func.max(definitions.c.trashed_at),
 )
+_ADDRESSES = select(users.c.email).where(users.c.email.is_not(None), users.c.disabled_at.is_(None))
 _STORED = (
     select(
         *definitions.c["kind", "name", "id", "project", "version", "trashed_at"],
         versions.c.content,
         *automations.c["status", "trigger", "workflow_id", "endpoint"],
+        *versions.c["author", "at"],
     )
     .select_from(definitions)
     .join(versions, CURRENT)
@@ -50,6 +52,8 @@ class Stored:
     trigger: str | None
     workflow_id: str | None
     sealed_endpoint: bytes | None
+    author: str
+    saved_at: float
 
     @cached_property
     def written(self) -> Any:
@@ -72,14 +76,17 @@ class Snapshot:
     secrets: dict[str, str]
     """The project of each."""
     stored: dict[tuple[Kind, str], Stored]
+    addresses: frozenset[str] = frozenset()
+    """Of the people who are not disabled."""
 
     def reaches(self, project: str, home: str) -> bool:
         return project == home or home in self.shared
 
 
 def stamp(connection: Connection) -> object:
-    """Differs after any change to a definition, the trash, the rules or what is shared."""
-    return tuple(connection.execute(_TOTALS).one()), settings.load(connection), _shared(connection)
+    """Differs after any change to a definition, the trash, the rules, what is shared or where a secret is."""
+    totals = tuple(connection.execute(_TOTALS).one())
+    return totals, settings.load(connection), _shared(connection), _secrets(connection)
 
 
 def take(connection: Connection, file: Definitions, prune: bool) -> Snapshot:
@@ -101,10 +108,15 @@ def take(connection: Connection, file: Definitions, prune: bool) -> Snapshot:
         before,
         settings.load(connection),
         _shared(connection),
-        {name: project for name, project in connection.execute(select(secrets.c.name, secrets.c.project))},
+        _secrets(connection),
         {(row.kind, row.name): Stored(*row) for row in connection.execute(query)},
+        frozenset(connection.scalars(_ADDRESSES)),
     )
 
 
 def _shared(connection: Connection) -> set[str]:
     return set(connection.scalars(select(projects.c.name).where(projects.c.shared)))
+
+
+def _secrets(connection: Connection) -> dict[str, str]:
+    return {name: project for name, project in connection.execute(select(secrets.c.name, secrets.c.project))}

@@ -42,6 +42,8 @@ async def listed(context: Context, caller: Caller, window: Window) -> Page[Group
 
 async def put(context: Context, caller: Caller, name: str, membership: Membership) -> Group:
     caller.must_be_admin("change a group")
+    if name.lower() == accounts.FOUNDER:
+        raise unacceptable("name", "that is the name of the first admin")
     return await context.change(_put, caller, name, membership.members)
 
 

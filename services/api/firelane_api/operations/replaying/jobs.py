@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Conflict, NotFound
-from firelane_api.operations import defined
+from firelane_api.operations import defined, settings
 from firelane_api.operations.forms import Time, time_of
 from firelane_api.operations.paging import Page, Window
 from firelane_api.operations.replaying import attempts, reruns, working
@@ -18,6 +18,7 @@ from firelane_contracts import ids
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.statuses import LIVE
 from firelane_store import audit
+from firelane_store.schema.definitions import definitions
 from firelane_store.schema.replays import replays
 from firelane_store.schema.runs import runs
 from firelane_store.sequence import next_seq
@@ -89,16 +90,18 @@ async def cancel(context: Context, caller: Caller, id: str) -> Replay:
 
 async def rerun(context: Context, caller: Caller, id: str, request: Rerun) -> RerunStarted:
     order = Order.of(NewReplay(mode="rerun", **dict(request)), caller.name, None, time.time())
-    made = await context.store.read(_one_rerun, order, id)
+    made = await context.store.read(_one_rerun, caller, order, id)
     await context.store.write(audit.record, caller.name, order.at, [audit.Change("rerun", "run", id)])
     await context.parts.bus.publish([await reruns.message(context, made)])
     return {"run_id": made.fire.id, "rerun_of": made.fire.rerun_of}
 
 
-def _one_rerun(connection: Connection, order: Order, id: str) -> reruns.Made:
+def _one_rerun(connection: Connection, caller: Caller, order: Order, id: str) -> reruns.Made:
     found = attempts.where(connection, runs.c.id == id)
     if not found:
         raise NotFound("run", id)
+    project = select(definitions.c.project).where(definitions.c.id == found[0].definition_id)
+    caller.must_run(connection.execute(project).scalar_one(), "run", id, settings.load(connection))
     if found[0].status in LIVE:
         raise Conflict(f"The run is still {found[0].status}.", run_id=id)
     delivery = attempts.around(connection, found)[id]

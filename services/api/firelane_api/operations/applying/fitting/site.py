@@ -8,6 +8,7 @@ from firelane_contracts.definitions.automation import Automation
 from firelane_contracts.definitions.steps import Step, walk
 from firelane_contracts.definitions.workflow import Workflow
 from firelane_contracts.model import Kind, Model, Place
+from firelane_contracts.problems import Problem
 from firelane_platform.settings import Settings
 
 
@@ -20,6 +21,8 @@ class Site:
     """Finds all that the definition names. None for anything that does not exist."""
     settings: Settings
     snapshot: Snapshot
+    warn: Callable[[Problem], None] = lambda _: None
+    """Its path starts inside the definition, as an error's does."""
 
     def steps(self) -> Iterator[tuple[Place, Step]]:
         """Its own steps."""
