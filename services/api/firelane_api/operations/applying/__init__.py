@@ -13,7 +13,7 @@ from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Unacceptable
 from firelane_api.operations import projects
-from firelane_api.operations.applying import permitting, snapshots
+from firelane_api.operations.applying import permitting, reshaping, snapshots
 from firelane_api.operations.applying.committing import Commit, Outdated
 from firelane_api.operations.applying.planning import Planner
 from firelane_api.operations.applying.reports import Applied, Options
@@ -44,6 +44,7 @@ async def _attempt(context: Context, caller: Caller, file: Definitions, options:
     veil = partial(permitting.veiled, caller=caller, file=file, snapshot=snapshot)
     try:
         edits = await asyncio.to_thread(Planner(file, snapshot, context.parts.settings, options, caller).plan)
+        await reshaping.survey(context, caller, edits)
         commit = await asyncio.to_thread(Commit, context.parts, caller, edits, options)
         if options.dry_run:
             await context.store.read(commit.rehearse)

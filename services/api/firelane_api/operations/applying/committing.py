@@ -46,7 +46,6 @@ class Commit:
 
     def rehearse(self, connection: Connection) -> None:
         self._settle(connection, time.time(), lock=False)
-        reshaping.check(connection, self._edits)
 
     def write(self, connection: Connection) -> None:
         take_turn(connection)

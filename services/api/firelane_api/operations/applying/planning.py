@@ -1,6 +1,7 @@
 """Deciding what an apply changes, and whether it may."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
 
 from firelane_api.callers import Caller
@@ -187,7 +188,7 @@ class Planner:
             return True
         stored = self._snapshot.stored.get((kind, name))
         if stored is None or stored.trashed_at or not self._sees(stored.project):
-            why = f"does not exist; define it under {SECTIONS[kind]}"
+            why = f"does not exist; define it under {SECTIONS[kind]}{self._nearest(kind, name, project)}"
         elif (kind, name) in self._pruned:
             why = "is in use here, so it cannot be pruned; keep it in the file"
         elif not self._snapshot.reaches(project, stored.project):
@@ -196,6 +197,14 @@ class Planner:
             return True
         self._errors.append(Problem(place, f"the {kind} {name!r} {why}"))
         return False
+
+    def _nearest(self, kind: Kind, name: str, project: str) -> str:
+        known = [*getattr(self._file, SECTIONS[kind])]
+        kept = (one for one in self._snapshot.stored.values() if one.kind == kind and not one.trashed_at)
+        known += [one.name for one in kept if self._snapshot.reaches(project, one.project)]
+        return "".join(
+            f", or did you mean {near!r}?" for near in get_close_matches(name.lower(), known, 1, 0.75)
+        )
 
     def _has_all(self, edit: Edit, uses: list[Use]) -> bool:
         self._need_secrets(

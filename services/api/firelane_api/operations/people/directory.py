@@ -17,7 +17,7 @@ from firelane_api.operations.people.accounts import FOUNDER, Account
 from firelane_contracts import ids, topics
 from firelane_contracts.events import Told
 from firelane_contracts.model import Model
-from firelane_store import audit, outbox
+from firelane_store import approvers, audit, outbox
 from firelane_store.schema.organization import api_tokens, users
 
 Status = Literal["invited", "active", "disabled"]
@@ -123,6 +123,8 @@ def _change(connection: Connection, caller: Caller, name: str, wanted: PersonCha
     if disabled:
         accounts.shut_out(connection, after.id)
         connection.execute(delete(api_tokens).where(api_tokens.c.user_id == after.id))
+        if after.email and not before.disabled_at:
+            approvers.report_unanswerable(connection, after.email, now)
     if changed := dict(_person(after).items() - _person(before).items()):
         promoted = role == ADMIN and not disabled and changed.keys() & {"role", "status"}
         record(
