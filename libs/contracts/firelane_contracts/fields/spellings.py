@@ -23,6 +23,7 @@ _NUMBERS: dict[DecimalMark, re.Pattern[str]] = {
     "comma": _number_pattern(",", "."),
 }
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2019\u2212", "   '-", "$€£¥₹")
+_POINTED = re.compile(r"-?[0-9]+\.[0-9]+")
 _NEGATIVE = re.compile(r"\((.+)\)|([^-]+)-")
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -53,7 +54,11 @@ def mark_shown_by(cell: str) -> DecimalMark | None:
 
 def plain_number(cell: str, mark: DecimalMark | None) -> str:
     """The cell as `values.parse` takes it, or as it was if it is no number. Raises BadValue."""
-    if cell.isdecimal() or not (readings := _readings(cell)):
+    if (
+        cell.isdecimal()
+        or (mark == "point" and _POINTED.fullmatch(cell))
+        or not (readings := _readings(cell))
+    ):
         return cell
     if mark is None and len(set(readings.values())) > 1:
         point, comma = readings.values()
@@ -64,7 +69,7 @@ def plain_number(cell: str, mark: DecimalMark | None) -> str:
 
 
 def order_shown_by(cell: str) -> DateOrder | None:
-    parts = _DATE.fullmatch(cell.strip().lower())
+    parts = None if _is_iso(cell) else _DATE.fullmatch(cell.strip().lower())
     if not (parts and parts[1].isdecimal() and len(parts[1]) <= 2 and parts[3].isdecimal()):
         return None
     first, second = int(parts[1]), int(parts[3])
@@ -74,7 +79,7 @@ def order_shown_by(cell: str) -> DateOrder | None:
 
 def plain_date(cell: str, order: DateOrder | None) -> str:
     """The cell as `values.parse` takes it, or as it was if it is spelled some other way. Raises BadValue."""
-    if not (parts := _DATE.fullmatch(cell.strip().lower())):
+    if _is_iso(cell) or not (parts := _DATE.fullmatch(cell.strip().lower())):
         return cell
     first, _, second, third, hour, minute, seconds, half = parts.groups()
     if first.isdecimal() and len(first) == 4:
@@ -93,6 +98,10 @@ def plain_date(cell: str, order: DateOrder | None) -> str:
     century = "" if len(year) == 4 else "20" if int(year) < _CENTURY_TURNS else "19"
     time = _time(hour, minute, seconds or "00", half) if hour else ""
     return f"{century}{year}-{number:02}-{int(day):02}{time}"
+
+
+def _is_iso(cell: str) -> bool:
+    return len(cell) == 10 and cell[4] == cell[7] == "-"
 
 
 def _time(hour: str, minute: str, seconds: str, half: str | None) -> str:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Context, Decimal
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 from firelane_contracts import jsontext, moments
 from firelane_contracts.definitions.tables import LISTS, Table, TableField
@@ -25,6 +24,8 @@ EXACT = Context(prec=2 * MAX_DIGITS + 2)
 Number = int | Decimal
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
+_TIDY_NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,20})(?:\.[0-9]{1,6})?")
+_URL = re.compile(r"https?://[^\s/?#:][^\s/?#]*(?:[/?#]|$)", re.IGNORECASE)
 _DAY = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}")
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "on", "x", "checked"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "n", "0", "off", "unchecked"), False)
@@ -96,7 +97,9 @@ def amount(field: TableField, value: Any) -> Number:
 def number(value: Any) -> Number:
     if type(value) is int and abs(value) < 10**MAX_DIGITS:
         return value
-    text = str(value).strip() if isinstance(value, str | int | float | Decimal) else ""
+    text = str(value).strip() if isinstance(value, (str, int, float, Decimal)) else ""
+    if _TIDY_NUMBER.fullmatch(text):
+        return Decimal(text) if "." in text else int(text)
     if not _NUMBER.fullmatch(text):
         raise BadValue(f"{quoted(value)} is not a number, such as 1234.50")
     exact = Decimal(text)
@@ -108,7 +111,7 @@ def number(value: Any) -> Number:
 
 def as_text(value: Any) -> str:
     """A value that is not a list, as `parse` reads it back."""
-    if isinstance(value, bool):
+    if value is True or value is False:
         return "true" if value else "false"
     return "" if value is None else str(value)
 
@@ -124,7 +127,7 @@ def quoted(value: Any) -> str:
 
 
 def _text(value: Any, _: TableField) -> str:
-    if isinstance(value, list | Mapping):
+    if not isinstance(value, str) and isinstance(value, list | Mapping):
         raise BadValue(f"{quoted(value)} is not text")
     text = as_text(value)
     if len(text) > MAX_TEXT:
@@ -152,12 +155,8 @@ def _date(value: Any, _: TableField) -> str:
 
 def _url(value: Any, field: TableField) -> str:
     text = _text(value, field).strip()
-    try:
-        parts = urlsplit(text)
-        if parts.scheme in ("http", "https") and parts.hostname and text.isprintable():
-            return text
-    except ValueError:
-        pass
+    if _URL.match(text) and text.isprintable():
+        return text
     raise BadValue(f"{quoted(value)} is not a URL that starts with https:// or http://")
 
 

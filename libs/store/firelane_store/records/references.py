@@ -50,8 +50,11 @@ def index(connection: Connection, changes: Sequence[Change]) -> None:
 
 
 def _targets(record: Record | None) -> set[str]:
-    values = (*record.fields.values(), *record.aside.values()) if record else ()
-    items = [item for value in values if type(value) is list for item in value]
+    if record is None:
+        return set()
+    values = (*record.fields.values(), *record.aside.values()) if record.aside else record.fields.values()
+    if not (items := [item for value in values if type(value) is list for item in value]):
+        return set()
     return {i["id"] if isinstance(i, dict) else i for i in items if isinstance(i, dict) or ID.fullmatch(i)}
 
 

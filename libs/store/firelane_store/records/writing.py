@@ -53,9 +53,15 @@ def create(
 ) -> list[Record]:
     """Each row is from field names, as typed, to JSON values or rendered text."""
     table = _held(connection, table)
-    shape, definition = Shape(connection, table), table.definition
-    blank = shape.blank()
-    values = [edited(definition, blank, Edit(row)) for row in rows]
+    blank = Shape(connection, table).blank()
+    return insert(connection, table, [edited(table.definition, blank, Edit(row)) for row in rows], author)
+
+
+def insert(
+    connection: Connection, table: StoredTable, values: Sequence[dict[str, Any]], author: Author
+) -> list[Record]:
+    """As `create`, for a caller who has its turn, and has parsed the values for the table as it is."""
+    shape = Shape(connection, table)
     references.resolve(connection, table, values)
     first, now = log.next_free(connection), time.time()
     made = [shape.record(first + n, table.version, row, False, now) for n, row in enumerate(values)]

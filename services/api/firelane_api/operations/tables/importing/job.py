@@ -1,6 +1,7 @@
 """One import, from the first look at its file to the last batch."""
 
 import asyncio
+import tempfile
 import time
 from collections.abc import AsyncIterator
 from dataclasses import asdict, dataclass, field, replace
@@ -18,7 +19,7 @@ from firelane_api.operations.tables.importing.sheet import Row, Sheet, encoding_
 from firelane_api.operations.tables.rebuilds import BadRow
 from firelane_api.operations.tables.scanning import pages
 from firelane_contracts import jsontext
-from firelane_contracts.fields.records import Author, BadValue, Edit, Refusal
+from firelane_contracts.fields.records import Author, BadValue, Edit, Record, Refusal
 from firelane_contracts.fields.values import quoted
 from firelane_platform.database.sql import among
 from firelane_store.records import reading, rebuilding, shapes, writing
@@ -30,8 +31,11 @@ _BATCH_ROWS = 200
 _BATCH_CHARACTERS = 200_000
 _NAMED_ROWS = 100
 _REPORT_SECONDS = 0.25
-_STAGES = {"reading": (0, 5), "checking": (5, 25), "writing": (30, 70)}
+_STAGES = {"reading": (0, 5), "checking": (5, 35), "writing": (40, 59)}
 """Where each starts, and how much of the whole it is, in percent."""
+
+Ready = tuple[int, str | None, dict[str, Any]]
+"""A row's line, the record that it is for if there is one, and its values."""
 
 
 @dataclass
@@ -71,13 +75,15 @@ class Job:
     async def run(self) -> None:
         """Raises BadFile before anything is written. Raises Refusal if the table changes under it."""
         await self._prepare()
-        await self._check()
-        if self._options.dry_run:
-            return
-        self.tally = replace(self.tally, created=0, updated=0, deleted=0)
-        async for rows in self._batches("writing"):
-            good = [(row.line, *read) for row in rows if not isinstance(read := self._read(row), str)]
-            self.tally = await self._context.store.write(self._write, good, rows[-1].line)
+        with tempfile.TemporaryFile() as checked:
+            await self._check(checked)
+            if self._options.dry_run:
+                return
+            self.tally.stage, size = "writing", checked.tell()
+            checked.seek(0)
+            for batch in checked:
+                self._advance(checked.tell() / size)
+                self.tally = await self._context.store.write(self._write, jsontext.loads(batch, ours=True))
         for ids in self._doomed():
             while await self._context.store.write(
                 writing.unlink, self._table, ids, self._author, _BATCH_ROWS
@@ -108,19 +114,14 @@ class Job:
             if self.tally.rows > MOST_ROWS:
                 raise BadFile(f"A file may have at most {MOST_ROWS:,} rows.")
 
-    async def _check(self) -> None:
-        """Leaves in the tally what a dry run answers."""
+    async def _check(self, checked: IO[bytes]) -> None:
+        """Writes a line of `Ready` rows to `checked` for each batch, so that no cell is parsed twice."""
         tally, options, replacing = self.tally, self._options, self._options.mode == "replace"
-        new = matched = 0
+        new = 0
         async for rows in self._batches("checking"):
-            for row in rows:
-                if isinstance(read := self._read(row), str):
-                    tally.bad += 1
-                    tally.bad_rows += [{"line": row.line, "message": read}][
-                        : _NAMED_ROWS - len(tally.bad_rows)
-                    ]
-                else:
-                    new, matched = new + (read[0] is None), matched + (read[0] is not None)
+            if ready := [one for row in rows if (one := self._ready(row))]:
+                checked.write(jsontext.dumps(ready) + b"\n")
+                new += sum(id is None for _, id, _ in ready)
         # Replacing would delete the record of a skipped row.
         if tally.bad and (replacing or not options.skip_bad_rows):
             way = "" if replacing else " The option skip_bad_rows imports the others."
@@ -130,7 +131,8 @@ class Job:
         if replacing:
             await self._check_deletions()
         if options.dry_run:
-            tally.created, tally.updated, tally.deleted = new, matched, sum(map(len, self._doomed()))
+            tally.created, tally.updated = new, tally.rows - tally.bad - new
+            tally.deleted = sum(map(len, self._doomed()))
 
     async def _check_deletions(self) -> None:
         matching = self._matching
@@ -144,29 +146,26 @@ class Job:
                     "Replacing every record would break the links to them. Set the option key to keep them."
                 )
 
-    def _read(self, row: Row) -> tuple[str | None, dict[str, Any]] | str:
-        """The record that it is for and its values, or what is wrong with it."""
+    def _ready(self, row: Row) -> Ready | None:
         try:
             values = self._cells.values(row)
-            id = self._matching.match(row.line, values)
+            # Most rows are too short to be worth measuring.
+            if sum(map(len, row.cells)) > shapes.MAX_BYTES // 10:
+                shapes.packed(Record("", "", values))
+            return row.line, self._matching.match(row.line, values), values
         except BadValue as error:
-            return str(error)
-        if (
-            sum(map(len, row.cells)) > shapes.MAX_BYTES // 10
-            and len(jsontext.dumps(values)) > shapes.MAX_BYTES
-        ):
-            return f"a record may come to at most {shapes.MAX_BYTES:,} bytes"
-        return id, values
+            self.tally.bad += 1
+            if self.tally.bad <= _NAMED_ROWS:
+                self.tally.bad_rows.append({"line": row.line, "message": str(error)})
+            return None
 
-    def _write(
-        self, connection: Connection, rows: list[tuple[int, str | None, dict[str, Any]]], line: int
-    ) -> Tally:
-        tally, started = replace(self.tally, line=line), time.time()
+    def _write(self, connection: Connection, rows: list[Ready]) -> Tally:
+        tally, started = replace(self.tally, line=rows[-1][0]), time.time()
         writing.take_turn(connection)
         if shapes.current(connection, self._table).version != self._table.version:
             raise Refusal("The table was changed during the import")
         if new := [values for _, id, values in rows if id is None]:
-            tally.created += len(writing.create(connection, self._table, new, self._author))
+            tally.created += len(writing.insert(connection, self._table, new, self._author))
         if edits := {id: Edit(values) for _, id, values in rows if id is not None}:
             after = writing.update(connection, self._table, edits, self._author)
             changed = sum(record.updated_at >= started for record in after)
@@ -191,18 +190,21 @@ class Job:
 
     async def _batches(self, stage: str) -> AsyncIterator[list[Row]]:
         rows: list[Row] = []
-        size, (start, share) = 0, _STAGES[stage]
-        self.tally.stage = stage
+        self.tally.stage, size = stage, 0
         for row in self._sheet.rows():
             rows.append(row)
             size += sum(map(len, row.cells))
             if len(rows) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
                 yield rows
                 rows, size = [], 0
-                self.tally.percent = min(start + share * self._file.tell() // self._size, 99)
+                self._advance(self._file.tell() / self._size)
                 await self._report()
         if rows:
             yield rows
+
+    def _advance(self, part: float) -> None:
+        start, share = _STAGES[self.tally.stage]
+        self.tally.percent = start + int(share * part)
 
     async def _report(self) -> None:
         if self._options.dry_run or time.monotonic() < self._reported + _REPORT_SECONDS:
