@@ -59,10 +59,6 @@ async def survey(context: Context, caller: Caller, edits: Edits) -> None:
         raise Unacceptable(errors)
 
 
-def check(connection: Connection, edits: Edits) -> None:
-    pass
-
-
 def reshape(connection: Connection, caller: Caller, edits: Edits, now: float) -> None:
     """Tells the maintainers what the survey found, in the transaction that saves the new versions."""
     for edit in (edit for edit in edits.all if edit.kind == "table" and edit.stored):
