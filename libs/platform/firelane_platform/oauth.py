@@ -1,4 +1,4 @@
-"""Access tokens by OAuth 2's refresh-token grant (RFC 6749, section 6)."""
+"""Tokens from an OAuth 2 server (RFC 6749): for a refresh token, a client's credentials or a code."""
 
 import asyncio
 import contextlib
@@ -61,7 +61,7 @@ class AccessTokens:
         self._renewals: set[asyncio.Task[None]] = set()
 
     async def get(self, url: str, fields: Mapping[str, str], tls: ssl.SSLContext) -> str:
-        """`fields` hold the client and its first refresh token. Raises NoToken and Unavailable."""
+        """`fields` hold the client and its first refresh token, if any. Raises NoToken and Unavailable."""
         key = _key(url, fields)
         if not self._is_usable(key):
             # A caller that gives up must not strand a refresh token that has just been replaced.
@@ -98,9 +98,11 @@ class AccessTokens:
                     self._held[key] = kept
 
     async def _refresh(self, key: str, url: str, fields: Mapping[str, str], tls: ssl.SSLContext) -> None:
-        current = (key in self._held and self._held[key].refresh_token) or fields["refresh_token"]
-        form = {**fields, "grant_type": "refresh_token", "refresh_token": current}
-        tokens = _granted(await self._post(url, form, tls))
+        current = (key in self._held and self._held[key].refresh_token) or fields.get("refresh_token")
+        form = {**fields, "grant_type": "client_credentials"}
+        if current:
+            form |= {"grant_type": "refresh_token", "refresh_token": current}
+        tokens = _granted(await _post(self._parts, url, form, tls), ". Store a new refresh token.")
         tokens.refresh_token = tokens.refresh_token or current
         tokens.renew_at = time.time() + _useful_life(tokens)
         self._held[key] = tokens
@@ -109,29 +111,40 @@ class AccessTokens:
         message = Message(self._topic, kept.model_dump_json().encode(), key)
         await persist(partial(self._parts.bus.publish, [message]))
 
-    async def _post(self, url: str, form: Mapping[str, str], tls: ssl.SSLContext) -> Response:
-        client = HttpClient(self._parts.settings.egress_allow, tls)
-        body = urlencode(form).encode()
-        try:
-            return await client.request(
-                "POST",
-                url,
-                headers=_HEADERS,
-                body=body,
-                timeout=_TIMEOUT,
-                max_bytes=2**17,
-                private_headers=[BODY],
-            )
-        except RequestFailed as failure:
-            kind = NoToken if isinstance(failure, NotSent | OutcomeUnknown) else GrantRefused
-            raise kind(f"No OAuth token: {failure}") from None
-        finally:
-            await client.close()
+
+async def redeem(parts: Parts, url: str, fields: Mapping[str, str], tls: ssl.SSLContext) -> str:
+    """The refresh token for an authorization code, which `fields` hold with the client. Raises NoToken."""
+    tokens = _granted(await _post(parts, url, {**fields, "grant_type": "authorization_code"}, tls))
+    if not tokens.refresh_token:
+        raise GrantRefused(
+            "The OAuth token URL gave no refresh token. Does the scope ask for offline access?"
+        )
+    return tokens.refresh_token
+
+
+async def _post(parts: Parts, url: str, form: Mapping[str, str], tls: ssl.SSLContext) -> Response:
+    client = HttpClient(parts.settings.egress_allow, tls)
+    body = urlencode(form).encode()
+    try:
+        return await client.request(
+            "POST",
+            url,
+            headers=_HEADERS,
+            body=body,
+            timeout=_TIMEOUT,
+            max_bytes=2**17,
+            private_headers=[BODY],
+        )
+    except RequestFailed as failure:
+        kind = NoToken if isinstance(failure, NotSent | OutcomeUnknown) else GrantRefused
+        raise kind(f"No OAuth token: {failure}") from None
+    finally:
+        await client.close()
 
 
 def _key(url: str, fields: Mapping[str, str]) -> str:
-    # Without the client's secret, so that replacing that keeps a refresh token that has rotated.
-    grant = ascii((url, fields["client_id"], fields["refresh_token"]))
+    # The client's secret counts only where it is the grant, so that replacing it keeps a rotated token.
+    grant = ascii((url, fields["client_id"], fields.get("refresh_token") or fields["client_secret"]))
     return f"oauth/{hashlib.sha256(grant.encode()).hexdigest()}"
 
 
@@ -143,13 +156,13 @@ def _issued(tokens: _Tokens) -> float:
     return tokens.renew_at - _useful_life(tokens)
 
 
-def _granted(response: Response) -> _Tokens:
+def _granted(response: Response, if_invalid: str = "") -> _Tokens:
     with contextlib.suppress(ValidationError):
         if response.status == 200:
             return _Tokens.model_validate_json(response.body)
     cause = "without a token"
     with contextlib.suppress(ValidationError):
         cause = _Refusal.model_validate_json(response.body).error
-    advice = ". Store a new refresh token." if cause == "invalid_grant" else ""
+    advice = if_invalid if cause == "invalid_grant" else ""
     kind = NoToken if response.status >= 500 or response.status == 429 else GrantRefused
     raise kind(f"The OAuth token URL answered {response.status} {cause}{advice}")

@@ -15,6 +15,7 @@ from firelane_platform.mail import (
     MailOutcomeUnknown,
     compose,
 )
+from firelane_runner.agents import mail_policy
 from firelane_runner.steps import attachments
 from firelane_runner.steps.call import Call, StepFailed
 
@@ -39,6 +40,7 @@ async def send(
     headers: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Send `mail` as it is, through the organization's server unless `client` is another."""
+    await mail_policy.check(call, mail.to)
     client = client or call.tools.mail
     domain = client.sender.rpartition("@")[2].rstrip("> ")
     message_id = f"<{ids.derived(call.key)}@{domain if domain.isascii() else 'firelane.invalid'}>"

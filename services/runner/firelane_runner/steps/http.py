@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from firelane_contracts import jsontext, rendering, signing
+from firelane_contracts.apps.answers import retry_after
 from firelane_contracts.definitions.sending import Http
-from firelane_contracts.moments import instant
 from firelane_contracts.rendering import Request
 from firelane_contracts.tokens import Scope
 from firelane_platform import tracing
@@ -86,7 +86,7 @@ def _signature(call: Call, name: str, body: bytes) -> dict[str, str]:
 
 
 def _judge(call: Call, step: Http, response: Response) -> dict[str, Any]:
-    output, status = _output(response), response.status
+    output, status = output_of(response), response.status
     if 200 <= status < 300 or status in step.expect:
         if step.method not in _READS:
             call.record["effect"] = True
@@ -95,11 +95,11 @@ def _judge(call: Call, step: Http, response: Response) -> dict[str, Any]:
     # Masked before it is cut, or half a secret could be left at the end.
     said = " ".join(call.run.masked(output["text"])[:_QUOTED_CHARACTERS].split())
     message = f"{step.method} was answered with {status}{said and ': '}{said}"
-    retry_after = _retry_after(response.headers.get("retry-after", ""))
-    raise StepFailed(message, "not_processed" if status in _NOT_PROCESSED else "any_failure", retry_after)
+    wait = retry_after(response.headers)
+    raise StepFailed(message, "not_processed" if status in _NOT_PROCESSED else "any_failure", wait)
 
 
-def _output(response: Response) -> dict[str, Any]:
+def output_of(response: Response) -> dict[str, Any]:
     response.headers.pop("set-cookie", None)
     text = response.body.decode(_codec(response.charset), errors="replace")
     try:
@@ -116,9 +116,3 @@ def _codec(charset: str | None) -> str:
     except (LookupError, ValueError):
         name = "utf-8"
     return "utf-8-sig" if name == "utf-8" else name
-
-
-def _retry_after(header: str) -> float:
-    if header.isdecimal():
-        return float(header)
-    return max((instant(header) or 0) - time.time(), 0)

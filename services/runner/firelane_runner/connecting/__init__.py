@@ -1,0 +1,1 @@
+"""Running an action of another app through a connection."""
