@@ -151,9 +151,18 @@ class Rig:
         name = name or f"auto-{uuid.uuid4().hex[:10]}"
         automation = {"trigger": {"webhook": {}}, "steps": [{"log": "hello"}], **automation}
         file = {"project": project, "automations": {name: automation}}
-        await applying.apply(self._context, by or self._admin, file, applying.Options(True, False, False))
-        await self._context.refresh()
+        await self.apply(file, by)
         return name
+
+    async def apply(self, file, by=None):
+        await applying.apply(self._context, by or self._admin, file, applying.Options(True, False, False))
+
+        async def unpublished():
+            await self._context.refresh()
+            known = {entry.name for entry in self._context.catalog.automations.values()}
+            return file.get("automations", {}).keys() - known
+
+        await until(unpublished, set())
 
     async def move(self, name, action):
         await self._context.change(
@@ -188,7 +197,7 @@ class Rig:
         row = {"id": ids.fresh(), "status": "succeeded", "accepted_at": self.now(), **facts}
         row |= {
             "seq": seq_at(self.now()),
-            "definition_id": self.id(name),
+            "definition_id": facts.get("definition_id") or self.id(name),
             "trigger": "webhook",
             "stopping": False,
         }

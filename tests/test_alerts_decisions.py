@@ -13,6 +13,7 @@ from firelane_notifier import pruning
 from firelane_platform.bus import Message, Record, Rejected
 from firelane_platform.bus.dead_letters import dead_letter
 from firelane_store.schema.alerts import alerted, failure_queue, incidents, pending_alerts
+from firelane_store.schema.definitions import definitions
 from firelane_store.schema.organization import project_people, users
 from firelane_store.schema.runs import runs
 from tests.harness import MailSink
@@ -336,3 +337,15 @@ async def test_an_auto_pause_is_mailed_on_the_day_of_the_failure_that_caused_it(
     await rig.hear(await rig.end(name, "f", tell=False), pause)
     await rig.settled()
     assert [mail["Subject"].rpartition(name)[2] for mail in rig.mails(name)] == [" failed", " was paused"]
+
+
+async def test_an_agent_started_directly_tells_who_started_it(rig):
+    ann = await rig.user("ann", "member")
+    await rig.apply({"agents": {"clerk": {"instructions": "File it"}}})
+    ((agent,),) = await rig.execute(select(definitions.c.id).where(definitions.c.kind == "agent"))
+    run = ids.fresh()
+    await rig.fire(None, id=run, definition_id=agent, started_by=ann.name)
+    await rig.hear([Outcome(run=run, definition=agent, status="failed", at=rig.now(), incident=run)])
+    await rig.settled()
+    assert await rig.readers() == ["ann"] and mailed(rig) == ["ann@example.com"]
+    assert await rig.execute(select(*failure_queue.c["agent", "title"])) == [("clerk", "Agent clerk failed")]
