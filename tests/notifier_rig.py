@@ -11,7 +11,7 @@ from sqlalchemy import Engine, event, insert, select, update
 from firelane_api.bootstrap import bootstrap
 from firelane_api.callers import Caller
 from firelane_api.context import Context
-from firelane_api.operations import applying, defined, secrets, settings
+from firelane_api.operations import applying, defined, inbox, secrets, settings
 from firelane_cli.hosting.wiring import Assembly, embedded
 from firelane_contracts import ids, topics
 from firelane_contracts.events import Outcome, RunsEnded
@@ -237,6 +237,9 @@ class Rig:
     async def readers(self):
         query = select(users.c.name).join(notifications, notifications.c.user_id == users.c.id)
         return sorted(name for (name,) in await self.execute(query))
+
+    async def unread(self, caller):
+        return await inbox.unread(self._context, caller)
 
     def mails(self, name):
         return [mail for _, mail in self.mail.received if name in mail["Subject"]]

@@ -1,6 +1,7 @@
 """The notifier in process, fed events in any order, with a clock that the test moves."""
 
 import asyncio
+import dataclasses
 import random
 import time
 
@@ -307,6 +308,7 @@ async def test_a_message_reaches_each_person_named_once_whatever_the_routes_and_
     for to, mail in rig.mail.received:
         assert len(to) == 1 and mail["Subject"] == "[Firelane] A B"
         assert mail.get_content().count("http") == 1 and "/there" in mail.get_content()
+    assert [await rig.unread(one) for one in (ann, dataclasses.replace(ann, reads=frozenset()))] == [2, 1]
     (posted,) = slack.requests
     assert b"/there" in posted.body and b"More" not in posted.body
 
