@@ -46,6 +46,7 @@ def read(data, known=None, **options):
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", ",\n\n,,,\n")),
         *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", ", ")),
         "sep=;\n" + CLEAN.replace(",", ";"),
+        f"```csv\n{CLEAN}```\n",
         "Parts, by name\n\n" + CLEAN,
         "NAME;unit_price;Due;State\nSmörgås;1.234,50;02.01.2027;OPEN\nNut;-3;31.12.2027\n",
         'name,Unit price,due,state\nSmörgås,"$1,234.50",1/2/27 0:00,open\nNut,(3),12/31/27,\n',
@@ -87,6 +88,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(text, option, value)
         ("name,NAME\n", "more than one column"),
         ("name\nå\n".encode() + b"\xe5\n", "Line 3 is not valid utf-8"),
         ('Unit price\n1.5\n"1,5"\n', "not a number with a decimal point"),
+        ("name,Unit price\nBolt,1\nTotal,1\n", "looks like totals"),
         (b"PK\x03\x04", "workbook"),
     ],
 )

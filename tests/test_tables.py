@@ -1,10 +1,21 @@
+import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from types import SimpleNamespace
+
+import pytest
 
 from firelane_contracts.definitions.tables import Table
+from firelane_contracts.rules import Rules
+from firelane_platform.blobs import Blobs
+from firelane_platform.database.sqlite import SqliteDatabase
+from firelane_runner import retention
 from firelane_store import resources
-from firelane_store.records import log
+from firelane_store.outbox import Store
+from firelane_store.records import log, reading, viewing
 from tests.harness.client import ok
+from tests.harness.people import Person
 from tests.harness.waiting import eventually
 from tests.table_calls import Sheet, refusal
 
@@ -99,7 +110,10 @@ def test_records_are_filtered_searched_sorted_and_paged(firelane):
 def test_changing_fields_loses_nothing_and_tells_the_maintainers(firelane):
     before = {"name": "text", "qty": "text", "note": "text", "state": {"choice": ["New", "Old"]}}
     parts = Sheet(firelane, before)
-    first, second = parts.add(name="a", qty="1.50", note="keep", state="old"), parts.add(name="b", qty="many")
+    first, second = (
+        parts.add(name="a", qty="01.50", note="keep", state="old"),
+        parts.add(name="b", qty="many"),
+    )
     user = firelane.add([{"log": "{{record.note}}"}], {"record": {"table": parts.name, "on": "deleted"}})
     after = {"name": "text", "stock": {"type": "number", "was": "qty"}, "state": {"choice": ["New", "Used"]}}
     refused = refusal(parts.define(after), 422)
@@ -110,7 +124,7 @@ def test_changing_fields_loses_nothing_and_tells_the_maintainers(firelane):
     warnings = "\n".join(ok(parts.define(after, dry_run=True))["warnings"])
     assert "'note' is removed; its values in 1 record are set aside" in warnings
     assert f"the automation '{user}' still uses the field 'note'" in warnings
-    assert parts.fields(first)["qty"] == "1.50"
+    assert parts.fields(first)["qty"] == "01.50" and "'01.50' becomes '1.50'" in warnings
 
     ok(parts.define(after))
     assert parts.fields(first) == {"name": "a", "stock": Decimal("1.50"), "state": "Used"}
@@ -171,3 +185,63 @@ def test_a_rebuild_is_recorded_once_and_an_abandoned_import_is_noticed(firelane)
         "finished",
     ]
     eventually(lambda: f"{parts.name} stopped halfway" in firelane.api.get("/notifications").text)
+
+
+def test_a_table_is_as_private_as_its_project(firelane):
+    member, viewer = Person(firelane), Person(firelane, "viewer")
+    public = Sheet(firelane, {"name": "text", "files": "attachment"})
+    private = Sheet(member, {"name": "text", "part": {"link": public.name}}, project=member.project)
+    part = public.add(name="Bolt")
+    own = private.add(name="Secret", part=part)
+    ok(private.call("POST", f"/records/{own}/lock"))
+    assert (
+        refusal(public.call("DELETE", f"/records/{part}"), 409)
+        == "A locked record links to it. Unlock that one first."
+    )
+
+    public.client = private.client = viewer
+    assert public.names() == ["Bolt"]
+    assert private.name not in viewer.api.get("/tables", params={"limit": 1000}).text
+    for path in ("", "/records", f"/records/{own}", f"/records/{own}/history", "/export", "/rebuilds"):
+        assert private.call("GET", path).status_code == 404
+    record = f"/records/{part}"
+    posts = ("/records", f"{record}/lock", f"{record}/attachments?field=files&filename=a", "/import")
+    for method, path in [("PATCH", record), ("DELETE", record), *(("POST", path) for path in posts)]:
+        assert public.call(method, path, json={"fields": {}}).status_code == 403
+    assert public.call("POST", "/rebuilds").status_code == 403
+
+    table = firelane.transact(lambda c: resources.find(c, Table, private.name))
+    [view] = firelane.transact(lambda c: viewing.views(c, table, reading.scan(c, table), lambda _: False))
+    assert view["fields"]["part"] == [{"id": part, "name": part}]
+
+
+@pytest.mark.only("embedded", because="it needs a deployment of its own, and prunes alike on both")
+def test_pruning_forgets_old_changes_and_purged_tables_and_keeps_attached_files(deploy):
+    firelane = deploy()
+    kept, pruned = (
+        Sheet(firelane, {"files": "attachment"}),
+        Sheet(firelane, {"files": "attachment"}, project="old"),
+    )
+    upload = {"params": {"field": "files", "filename": "a"}, "content": b"x"}
+    files = [
+        one.exact("POST", f"/records/{one.add()}/attachments", **upload)["fields"]["files"][0]
+        for one in (kept, pruned)
+    ]
+    assert "with 1 record;" in firelane.apply({"project": "old"}, prune=True)["warnings"][0]
+    firelane.stop()
+    folder = next(firelane.folder.rglob(files[0]["id"])).parent
+
+    async def prune_after(days):
+        database = SqliteDatabase(next(firelane.folder.rglob("firelane.db")))
+        parts = SimpleNamespace(settings=SimpleNamespace(topic_retention_days=14), blobs=Blobs(str(folder)))
+        tools = SimpleNamespace(
+            store=Store(database, None), parts=parts, catalog=SimpleNamespace(rules=Rules())
+        )
+        await retention.prune(tools, time.time() + days * retention.DAY)
+        await database.close()
+
+    for days, records, changes, blobs in ((29, 2, 4, files), (365, 1, 2, files[:1]), (367, 1, 0, files[:1])):
+        asyncio.run(prune_after(days))
+        assert len(firelane.sql("SELECT seq FROM records")) == records
+        assert len(firelane.sql("SELECT seq FROM record_changes")) == changes
+        assert {path.name for path in folder.iterdir()} == {file["id"] for file in blobs}

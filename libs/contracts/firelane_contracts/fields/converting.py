@@ -69,7 +69,8 @@ def described(field: TableField) -> str:
 
 
 def _scalar(field: TableField, value: Any) -> Any:
-    return parse(field, field.renamed.get(as_text(value), as_text(value)))
+    text = as_text(value)
+    return parse(field, text if text in (field.choice or ()) else field.renamed.get(text, text))
 
 
 def _narrows(old: TableField, new: TableField) -> bool:

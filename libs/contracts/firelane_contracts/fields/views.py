@@ -9,7 +9,7 @@ from typing import Any
 
 from firelane_contracts.definitions.tables import folded
 from firelane_contracts.fields.values import Names
-from firelane_contracts.tokens import MISSING, dig
+from firelane_contracts.tokens import MISSING, Listed, dig
 
 View = dict[str, Any]
 
@@ -49,14 +49,11 @@ def _through(views: list[View], path: Sequence[str]) -> Any:
     if not path:
         return Names.of(views)
     if tuple(path) == ("ids",):
-        return [view["id"] for view in views]
+        return Listed(view["id"] for view in views)
     if path[0].isdecimal():
         view = dig(views, path[:1])
         return view if view is MISSING else look_up(view, path[1:])
     found = [value for view in views if (value := look_up(view, path)) is not MISSING]
     if not found:
         return len(views) if tuple(path) == ("count",) else MISSING
-    if len(found) == 1:
-        return found[0]
-    present = [value for value in found if value is not None]
-    return ", ".join(present) if all(isinstance(value, str) for value in present) else present
+    return found[0] if len(found) == 1 else Listed(value for value in found if value is not None)

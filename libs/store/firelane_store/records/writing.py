@@ -105,7 +105,9 @@ def unlink(
     )
     linking = linking.where(sql.among(record_refs.c.target, ids), ~sql.among(records.c.seq, map(seq_of, ids)))
     if locked := connection.execute(linking.where(records.c.locked).limit(1)).first():
-        raise Locked(f"The locked record {id_of(locked.seq)} links to it. Unlock that one first")
+        home = connection.execute(select(definitions).where(definitions.c.id == locked.table_id)).one()
+        which = f", {id_of(locked.seq)} in {home.name}," if home.project == table.project else ""
+        raise Locked(f"A locked record{which} links to it. Unlock that one first")
     rows, by_table, gone = connection.execute(linking.limit(most)).all(), defaultdict(list), set(ids)
     for seq, table_id in rows:
         by_table[table_id].append(id_of(seq))

@@ -85,7 +85,7 @@ async def _submit(visit: Visit, table: ShownTable | None) -> Response:
         (table["name"], table["project"]) if table else (visit.text("name").strip(), visit.text("project"))
     )
     try:
-        file = {"project": project or "default", "tables": {name: _definition(visit, rows)}}
+        file = {"project": project or visit.caller.project, "tables": {name: _definition(visit, rows)}}
         trial = await applying.apply(visit.context, visit.caller, file, applying.Options(dry_run=True))
         if table is None and trial["changes"][0]["action"] != "created":
             raise unacceptable("name", "a table has this name already, perhaps one in the trash")
@@ -121,5 +121,5 @@ async def _form(
         rows=rows + [FieldRow()] * _SPARE_ROWS,
         warnings=warnings,
         tables=[one["name"] for one in (await finding.listed(context, caller, everything))["items"]],
-        projects=[home["name"] for home in homes if caller.may_edit(home["name"])],
+        projects=sorted({caller.project, *(home["name"] for home in homes if caller.may_edit(home["name"]))}),
     )

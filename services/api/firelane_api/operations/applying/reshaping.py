@@ -20,7 +20,7 @@ from firelane_contracts.definitions.tables import Table
 from firelane_contracts.events import Told
 from firelane_contracts.fields.converting import Conversion, described
 from firelane_contracts.fields.records import BadValue, Record
-from firelane_contracts.fields.values import is_empty, quoted
+from firelane_contracts.fields.values import as_text, is_empty, quoted
 from firelane_contracts.fields.views import OWN
 from firelane_contracts.problems import Problem
 from firelane_store import outbox
@@ -84,6 +84,7 @@ class _Effects:
         ]
         self.touched = [*self.gone, *(name for name in conversion.retyped if name not in self.gone)]
         self._filled: Counter[str] = Counter()
+        self._respelled: dict[str, str] = {}
         self._unfit: Counter[str] = Counter()
         self._examples: defaultdict[str, list[str]] = defaultdict(list)
 
@@ -91,13 +92,19 @@ class _Effects:
         for name in self.touched:
             for record in records:
                 self._filled[name] += not is_empty(value := record.fields[name])
-                try:
-                    if name in self._conversion.retyped:
-                        self._conversion.converted(name, value)
-                except BadValue as error:
-                    self._unfit[name] += 1
-                    if self._unfit[name] <= _EXAMPLES:
-                        self._examples[name].append(f"in {quoted(record.name)}, {error}")
+                if name in self._conversion.retyped:
+                    self._try(name, value, record)
+
+    def _try(self, name: str, value: object, record: Record) -> None:
+        try:
+            converted = self._conversion.converted(name, value)
+        except BadValue as error:
+            self._unfit[name] += 1
+            if self._unfit[name] <= _EXAMPLES:
+                self._examples[name].append(f"in {quoted(record.name)}, {error}")
+            return
+        if isinstance(value, str) and as_text(converted) != value:
+            self._respelled.setdefault(name, f"; for one, {quoted(value)} becomes {quoted(converted)}")
 
     def errors(self) -> Iterator[Problem]:
         for name, examples in self._examples.items():
@@ -128,9 +135,10 @@ class _Effects:
             old, new = conversion.old.fields[name], conversion.new.fields[to]
             if old.choice and new.choice:
                 lost = ", ".join(repr(option) for option in old.choice if option not in new.choice)
-                yield f"the field {to!r} no longer offers {lost}; every record has one of the other options"
+                change = f"no longer offers {lost}"
             else:
-                yield f"the field {to!r} changes from {described(old)} to {described(new)}, converting {held}"
+                change = f"changes from {described(old)} to {described(new)}, converting {held}"
+            yield f"the field {to!r} {change}{self._respelled.get(name, '')}"
 
 
 def _shadowed(edit: Edit, table: Table) -> Iterator[Problem]:

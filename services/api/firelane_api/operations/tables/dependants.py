@@ -33,15 +33,15 @@ def left_behind(
     }
     edited = {edit.id for edit in edits.all if edit.action != "unchanged"}
     problems = []
-    for row in connection.execute(_RUNNING).all():
+    for row in connection.execute(_RUNNING.where(caller.readable(definitions.c.project))).all():
         if row.id in edited or not any(f'"{name}"'.encode() in row.content for name in tables):
             continue
         words = set(_words(jsontext.loads(row.content)))
-        who = (
-            f"the {row.kind} {row.name!r}" if caller.may_read(row.project) else "something in another project"
-        )
+        # What is said of the table itself also goes to its maintainers, who may not see the other project.
+        seen = edits.snapshot.reaches(table.project, row.project)
+        place, who = table.place if seen else (*table.place, "fields"), f"the {row.kind} {row.name!r}"
         used = (name for name in gone if folded(name) in words)
-        problems += [Problem(table.place, f"{who} still uses the field {name!r}") for name in used]
+        problems += [Problem(place, f"{who} still uses the field {name!r}") for name in used]
     return problems
 
 

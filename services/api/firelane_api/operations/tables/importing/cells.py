@@ -1,5 +1,6 @@
 """From the cells of a row to the values of a record."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from firelane_contracts.fields import spellings
 from firelane_contracts.fields.records import BadValue
 from firelane_contracts.fields.values import parse, quoted
 
+_TOTALS = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _EVIDENCE: dict[str, Callable[[str], str | None]] = {
     "number": spellings.mark_shown_by,
     "date": spellings.order_shown_by,
@@ -27,6 +29,7 @@ class Cells:
         self._table, self._sheet, self._known = table, sheet, known
         self._given = {"number": options.decimal, "date": options.dates}
         self._kinds = {name: table.fields[name].kind for name in sheet.columns if name in table.fields}
+        self._last_line = 0
         self._shown: dict[str, str] = {}
         self._readers: dict[int, Callable[[str], Any]] = {}
         self.notes: list[str] = []
@@ -38,7 +41,8 @@ class Cells:
             for index, name in enumerate(self._sheet.columns)
             if name and self._kinds.get(name) in _EVIDENCE and name not in self._shown
         ]
-        for _, cells in rows:
+        for line, cells in rows:
+            self._last_line = line
             for index, name, evidence in open_columns:
                 if name not in self._shown and index < len(cells) and (shown := evidence(cells[index])):
                     self._shown[name] = shown
@@ -59,7 +63,18 @@ class Cells:
                 raise BadValue(
                     f"{quoted(cell)} is in column {index + 1}, which has no heading; is a quote missing?"
                 )
+        if row.line == self._last_line and self._is_totals(cells):
+            raise BadValue("this last row looks like totals; if it is a record, move it up")
         return values
+
+    def _is_totals(self, cells: list[str]) -> bool:
+        filled = [
+            (self._kinds.get(name or ""), cell)
+            for name, cell in zip(self._sheet.columns, cells, strict=False)
+            if cell.strip()
+        ]
+        labels = [cell for kind, cell in filled if kind != "number"]
+        return len(labels) == 1 < len(filled) and bool(_TOTALS.fullmatch(labels[0].strip()))
 
     def _reader(self, index: int, name: str) -> Callable[[str], Any]:
         if name == RECORD_ID:

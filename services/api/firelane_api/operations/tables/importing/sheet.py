@@ -20,6 +20,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
 _LINE_CHARACTERS = 2**21
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_FENCE = re.compile(r"```[a-z]*")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -100,7 +101,8 @@ class Sheet:
         reader, line = csv.reader(self._lines(), delimiter=delimiter, skipinitialspace=True, strict=True), 1
         try:
             for cells in reader:
-                if any(cell.strip(" \t\x1a") for cell in cells):
+                fence = len(cells) == 1 and _FENCE.fullmatch(cells[0])
+                if not fence and any(cell.strip(" \t\x1a") for cell in cells):
                     yield Row(line, cells)
                 line = reader.line_num + 1
         except csv.Error as error:
