@@ -232,7 +232,7 @@ def test_pruning_forgets_old_changes_and_purged_tables_and_keeps_attached_files(
     folder = next(firelane.folder.rglob(files[0]["id"])).parent
 
     async def prune_after(days):
-        database = SqliteDatabase(next(firelane.folder.rglob("firelane.db")))
+        database = SqliteDatabase(firelane.data / "firelane.db")
         parts = SimpleNamespace(settings=SimpleNamespace(topic_retention_days=14), blobs=Blobs(str(folder)))
         tools = SimpleNamespace(
             store=Store(database, None), parts=parts, catalog=SimpleNamespace(rules=Rules())

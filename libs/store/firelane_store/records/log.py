@@ -97,7 +97,9 @@ def differing(before: dict[str, Any], after: dict[str, Any]) -> tuple[str, ...]:
     return tuple([name for name, value in after.items() if value != before[name]])
 
 
-def _read(connection: Connection, table: StoredTable, query: Select[Any]) -> list[tuple[Any, ...]]:
+def _read(
+    connection: Connection, table: StoredTable, query: Select[*tuple[Any, ...]]
+) -> list[tuple[Any, ...]]:
     shape = Shape(connection, table)
     blank = shape.blank()
     hidden = {name: blank[name] for name, field in table.definition.fields.items() if not field.history}

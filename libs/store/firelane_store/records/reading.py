@@ -12,7 +12,7 @@ from firelane_store.schema.records import records
 
 PAGE = 1000
 
-_OF_TABLE = select(records.c["seq", "version", "data", "locked", "updated_at"]).where(
+_OF_TABLE = select(*records.c["seq", "version", "data", "locked", "updated_at"]).where(
     records.c.table_id == bindparam("table")
 )
 _SOME = _OF_TABLE.where(among(records.c.seq, "seqs"))
@@ -50,7 +50,9 @@ def count(connection: Connection, table_id: str) -> int:
     return connection.execute(select(func.count()).where(records.c.table_id == table_id)).scalar_one()
 
 
-def _read(connection: Connection, table: StoredTable, query: Select[Any], **values: Any) -> list[Record]:
+def _read(
+    connection: Connection, table: StoredTable, query: Select[*tuple[Any, ...]], **values: Any
+) -> list[Record]:
     shape = Shape(connection, table)
     rows = connection.execute(query, {"table": table.id, **values}).all()
     return [shape.record(seq, version, unpacked(data), locked, at) for seq, version, data, locked, at in rows]

@@ -20,7 +20,7 @@ StoredTable = Resource[Table]
 
 
 def current(connection: Connection, table: StoredTable) -> StoredTable:
-    present = select(versions.c["version", "content"]).join(definitions, CURRENT)
+    present = select(*versions.c["version", "content"]).join(definitions, CURRENT)
     row = connection.execute(present.where(definitions.c.id == table.id)).one()
     return table._replace(version=row.version, definition=cast(Table, decoded(Table, row.content)))
 

@@ -53,5 +53,5 @@ def views(
 
 
 def _people(connection: Connection, ids: Iterable[str]) -> dict[str, View]:
-    query = select(users.c["id", "name", "email"]).where(among(users.c.id, ids))
+    query = select(*users.c["id", "name", "email"]).where(among(users.c.id, ids))
     return {row.id: row._asdict() for row in connection.execute(query)}

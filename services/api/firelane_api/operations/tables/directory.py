@@ -32,7 +32,7 @@ class Directory:
         """A table that the caller cannot read gives its ids, and no names."""
         directory = cls(f"record in {field.link}" if field.link else "person")
         if field.link is None:
-            everyone = select(users.c["id", "name", "email"])
+            everyone = select(*users.c["id", "name", "email"])
             for id, name, email in await context.store.read(lambda c: c.execute(everyone).all()):
                 directory.add(id, email or id, name)
         elif table := await context.store.read(resources.find, Table, field.link):
