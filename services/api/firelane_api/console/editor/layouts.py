@@ -1,4 +1,4 @@
-"""How the forms of some models are arranged. A model or a field that is not named here still gets its form."""
+"""How the forms of some models are arranged. What is not named here still gets its form."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, get_args
