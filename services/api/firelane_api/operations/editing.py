@@ -72,8 +72,8 @@ async def reach(context: Context, caller: Caller, project: str, mentioned: Colle
     wanted = definitions.c.kind.in_(["table", "app"]) | among(definitions.c.name, list(mentioned))
 
     def read(connection: Connection) -> Reach:
-        kept = select(secrets.c.name).where(secrets.c.project.in_(homes))
-        names = {"secret": sorted(connection.scalars(kept))}
+        kept = connection.execute(select(*secrets.c["name", "project"]).where(secrets.c.project.in_(homes)))
+        names = {"secret": sorted(name for name, home in kept if caller.may_edit(home))}
         for kind, name in sorted(connection.execute(select(*definitions.c["kind", "name"]).where(usable))):
             names.setdefault(kind, []).append(name)
         rows = connection.execute(defined.WITH_CONTENT.where(usable, wanted))
