@@ -51,8 +51,7 @@ class _Naming(Model):
 
 
 async def opened(context: Context, caller: Caller, kind: Kind, name: str) -> tuple[Subject, dict[str, Any]]:
-    row = await context.store.read(defined.find, kind, name)
-    caller.must_edit(row.project, kind, name)
+    row = await context.store.read(defined.find_for, caller, kind, name, edit=True)
     return Subject(kind, name, row.project, row.version), defined.written(kind, row.content)
 
 
@@ -132,8 +131,7 @@ def _within(place: tuple[str, str], problem: Problem) -> Problem:
 
 
 def _overtaken(connection: Connection, caller: Caller, subject: Subject) -> Overtaken | None:
-    row = defined.find(connection, subject.kind, subject.name)
-    caller.must_edit(row.project, subject.kind, subject.name)
+    row = defined.find_for(connection, caller, subject.kind, subject.name, edit=True)
     own = versions.c.definition_id == row.id
     started = connection.scalar(select(versions.c.content).where(own, versions.c.version == subject.version))
     later = select(*versions.c["version", "author", "at"]).where(

@@ -12,7 +12,6 @@ from firelane_api.errors import Forbidden, Refused
 from firelane_api.operations import editing
 from firelane_api.operations.editing import Subject
 from firelane_api.web.arguments import MB
-from firelane_contracts.definitions import DEFAULT_PROJECT
 from firelane_contracts.model import Kind
 
 # A definition may come to 1 MB. The form holds it up to four times, and percent-encoding triples that.
@@ -50,7 +49,7 @@ async def _new(visit: Visit, kind: Kind, start: dict[str, Any]) -> Response:
     projects = await editing.editable_projects(visit.context, visit.caller)
     if not projects:
         raise Forbidden(f"You may not edit any project, so you cannot add a new {kind}.")
-    wanted = visit.text("project") or visit.request.query_params.get("project", DEFAULT_PROJECT)
+    wanted = visit.text("project") or visit.request.query_params.get("project", visit.caller.project)
     # A posted choice stands even if it is no longer allowed: apply refuses it, and nothing lands elsewhere.
     project = wanted if wanted in projects or "draft" in visit.form else projects[0]
     return await _editor(visit, Subject(kind, visit.text("name").strip(), project), start)
