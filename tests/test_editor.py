@@ -206,9 +206,9 @@ def test_nothing_typed_is_lost_to_an_error_a_move_a_change_of_mind_or_the_other_
     ]:
         refused = form.press("save", {"yaml": text})
         assert error in refused.errors["yaml"] and refused.values["yaml"] == text
-    stray = form.press("view form", {"yaml": commented + "tgas: [a]\n"})
-    assert 'did you mean "tags"' in stray.errors["f.tgas"]
-    assert stray.send("save", {"f.tgas": ""}).status_code == 303
+    stray = form.press("view form", {"yaml": commented + "tag: [a]\n"})
+    assert 'did you mean "tags"' in stray.errors["f.tag"]
+    assert stray.send("save", {"f.tag": ""}).status_code == 303
     assert jsontext.dumps(stored(firelane, name)["definition"]["steps"]) == (
         b'[{"http":{"url":"https://example.com","query":{"q":"nameless"},'
         b'"json":{"z":1.10,"a":"{{webhook.amount}}"}}},{"log":"first"}]'

@@ -107,6 +107,7 @@ class Pickers:
             return {}
         inputs = Workflow.model_validate(written).inputs or {}
         schema = {
+            "type": "object",
             "properties": {name: _input_schema(name, one) for name, one in inputs.items()},
             "required": [name for name, one in inputs.items() if one.required and one.default is None],
         }
