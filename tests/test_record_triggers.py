@@ -1,11 +1,12 @@
 """Automations that records set off, and the steps that change records."""
 
+import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.harness import eventually
 from tests.harness.client import ok
-from tests.table_calls import Table, fates, said
+from tests.trigger_calls import Table, fates, said
 
 LOW = {"all": [{"field": "record.stock", "less_than": 5}]}
 DISPATCH = {
@@ -29,10 +30,10 @@ def test_200_dispatches_against_150_end_at_zero_with_50_failures_though_a_runner
     low = firelane.add([{"log": "{{record.name}} is at {{record.stock}}"}], parts.on("matches"), when=LOW)
     dispatch = firelane.add([DISPATCH], dispatches.on("created"))
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: dispatches.add(quantity=1, part=[bolt]), range(40)))
-    rows = "quantity,part\n" + f"1,{bolt}\n" * 160
-    ok(firelane.api.post(f"/tables/{dispatches.name}/import", content=rows, params={"triggers": True}))
-    eventually(lambda: parts.get(bolt)["stock"] < 105, interval=0.002)
+        list(pool.map(lambda _: dispatches.add(quantity=1, part=[bolt]), range(16)))
+    rows = "quantity,part\n" + f"1,{bolt}\n" * 184
+    ok(dispatches.load(rows, fire_triggers=True))
+    eventually(lambda: parts.fields(bolt)["stock"] < 134, interval=0.002)
     firelane.kill("runner")
     [(ended,)] = firelane.sql("select count(*) from runs where ended_at is not null")
     assert ended < 200
@@ -41,7 +42,7 @@ def test_200_dispatches_against_150_end_at_zero_with_50_failures_though_a_runner
     runs = firelane.wait_runs(dispatch, 200, timeout=60)
     assert Counter(run["status"] for run in runs) == {"succeeded": 150, "failed": 50}
     assert all("below zero" in run["error"] for run in runs if run["status"] == "failed")
-    assert parts.get(bolt)["stock"] == 0
+    assert parts.fields(bolt)["stock"] == 0
     assert said(firelane, firelane.wait_runs(low)) == ["Bolt is at 4"]
 
 
@@ -144,6 +145,10 @@ def test_hidden_and_oversized_values_reach_the_run_but_not_its_stored_fire(firel
     stored = b"".join(fire for (fire,) in firelane.sql(query, a=runs[0]["id"], b=runs[1]["id"]))
     assert b"Ada" in stored
     assert len(stored) < 10_000
+    skipped = next(run for run in runs if run["status"] == "skipped")
+    assert "43219" not in skipped["detail"]
+    again = ok(firelane.api.post(f"/runs/{skipped['id']}/rerun"))["run_id"]
+    assert firelane.wait_run(again)["reason"] == "condition"
     assert not any(pay in stored for pay in (b'pay\\":', b"is 43219"))
 
 
@@ -176,12 +181,11 @@ def test_steps_create_find_and_update_records_and_say_what_they_left_out(firelan
     assert "left out 1 more" in run["steps"][0]["log"][0]
     assert [part["stock"] for part in parts.all()] == [11.5, 50, 12.5, 3]
     assert dispatches.all() == [{"quantity": 1.5, "part": [ids[0]]}, {"quantity": 2.5, "part": [ids[2]]}]
-    history = ok(firelane.api.get(f"/tables/{parts.name}/records/{ids[0]}/history"))["items"]
-    assert history[0]["author"] == f"Automation · {name}"
+    assert parts.history(ids[0])[0]["author"] == f"Automation · {name}"
 
     run = firelane.wait_run(firelane.fire(name, {"under": 5}), "partly_failed")
     assert "{{webhook.more}} is missing, and the amount for stock needs it" in run["error"]
-    assert parts.get(ids[3])["stock"] == 3.5
+    assert parts.fields(ids[3])["stock"] == 3.5
 
 
 def test_a_rerun_from_the_failed_step_does_not_count_again_and_a_self_trigger_stops(firelane, sink):
@@ -198,18 +202,18 @@ def test_a_rerun_from_the_failed_step_does_not_count_again_and_a_self_trigger_st
     [failed] = firelane.wait_runs(name, status="partly_failed")
     ok(firelane.api.post(f"/runs/{failed['id']}/rerun", json={"from_failed_step": True}))
     firelane.wait_runs(name, status="succeeded")
-    assert parts.get(id) == {"name": "Nut", "stock": 1, "note": "[secret]"}
+    assert parts.fields(id) == {"name": "Nut", "stock": 1, "note": "[secret]"}
 
     loop = firelane.add([more], parts.on("updated"))
     parts.set(id, stock=10)
     assert sorted(fates(firelane.wait_runs(loop, 4))) == [("skipped", "loop_guard"), RAN, RAN, RAN]
-    assert parts.get(id)["stock"] == 13
+    assert parts.fields(id)["stock"] == 13
 
 
 def test_a_table_that_became_private_fires_nothing_elsewhere_and_cannot_be_written(firelane):
-    project = f"project-{Table(firelane, name='text').name}"
-    ok(firelane.api.post("/projects", json={"name": project, "shared": True}))
+    project = f"project-{uuid.uuid4().hex[:10]}"
     parts = Table(firelane, project, name="text")
+    ok(firelane.api.patch(f"/projects/{project}", json={"shared": True}))
     outside = firelane.add([{"log": "{{record.name}}"}], parts.on("created"))
     writer = firelane.add([{"create_record": {"table": parts.name}}])
     parts.add(name="Seen")

@@ -5,7 +5,7 @@ import time
 from firelane_contracts.moments import rfc3339
 from tests.harness import eventually
 from tests.harness.client import ok
-from tests.table_calls import Table, fates, said
+from tests.trigger_calls import Table, fates, said
 
 RAN, OVERLAP = ("succeeded", None), ("skipped", "overlap")
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from firelane_contracts import ids
+from firelane_contracts import ids, seen
+from firelane_contracts.conditions import Condition
 from firelane_contracts.events import MAX_DEPTH, Fire
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.plans import Plan
@@ -97,18 +98,24 @@ def _verdict(fire: Fire, plan: Plan, scope: Scope, rules: Rules) -> Verdict | No
     if plan.record_table and (fire.body is None or (fire.origin or {}).get("table") != plan.record_table):
         return Verdict("skipped", "no_record", f"It brings no record of the table {plan.record_table}.")
     when = plan.automation and plan.automation.when
-    if when and _is_to_be_judged(fire) and (failure := when.failure(scope)):
+    if when and _is_to_be_judged(fire) and (failure := _failure(when, fire, scope)):
         return Verdict("skipped", "condition", failure)
     return None
 
 
 def _is_to_be_judged(fire: Fire) -> bool:
     if fire.passed:
-        # A rerun meets the present conditions, unless its record lacks what they may read.
-        return bool(fire.rerun_of and "withheld" not in (fire.origin or {}))
+        return bool(fire.rerun_of)
     # Run now without a payload has nothing for the conditions to look at.
     again = (fire.slot or fire.trigger == "table") and (fire.rerun_of or fire.timing)
     return bool(not fire.by or fire.body or again)
+
+
+def _failure(when: Condition, fire: Fire, scope: Scope) -> str | None:
+    if fire.rerun_of and seen.reads_withheld(when.paths(), fire.origin):
+        # The values are not there to be judged again, so the first answer stands.
+        return None if fire.passed else seen.UNSAID
+    return when.failure(scope)
 
 
 def _gates(fire: Fire, plan: Plan, scope: Scope, now: float) -> Gates | None:

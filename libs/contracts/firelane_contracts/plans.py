@@ -18,6 +18,8 @@ MAPPED_ITEMS = "{{trigger.items}}"
 class EachFound(ForEach):
     """The steps below a `find_records` that runs them for each record."""
 
+    steps: list[Step]
+
 
 def _with_loops(steps: list[Step]) -> list[Step]:
     done = []

@@ -19,7 +19,6 @@ from firelane_contracts.tokens import Scope
 Views = Callable[[Sequence[Record]], list[View]]
 """Gives each record's view, reaching as far as the plan wants."""
 
-_UNSAID = "The conditions do not hold. They read a field whose value is kept out of history."
 _UNREAD = Body()
 
 
@@ -75,15 +74,17 @@ class RecordRule:
 
     def carrying(self, fire: Fire, view: View, failure: str | None = None) -> Fire:
         """`fire` with as much of the record as may be stored."""
-        kept, withholds = seen.storable(view, self.table, self.plan.wants["record"], self.tables)
-        origin = {**(fire.origin or {}), "record": view["id"], **({"withheld": 1} if withholds else {})}
+        kept, withheld = seen.storable(view, self.table, self.plan.wants["record"], self.tables)
+        origin = {**(fire.origin or {}), "record": view["id"]}
+        if withheld:
+            origin["withheld"] = "\n".join(sorted(withheld))
         changes: dict[str, Any] = {"body": Body.inline(jsontext.dumps(kept)), "origin": origin}
         if blobs := [file["id"] for name in self._attachments for file in kept["fields"].get(name, ())]:
             changes["blobs"] = blobs
         if failure is None:
             return fire.model_copy(update={**changes, "passed": True})
         # The sentence quotes values.
-        detail = failure if not withholds or failure == self.failure(fire, kept) else _UNSAID
+        detail = failure if not withheld or failure == self.failure(fire, kept) else seen.UNSAID
         refusal = Refusal(status="skipped", reason="condition", detail=detail)
         return fire.model_copy(update={**changes, "refusal": refusal})
 

@@ -1,6 +1,6 @@
 """A record as a run sees it, and how much of it a fire may carry."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from firelane_contracts import jsontext
@@ -11,6 +11,7 @@ MAX_REACH = 3
 """How many links in a row a token may follow."""
 MOST_BYTES = 2**20
 """Of a view in a fire. Escaped once more, it still fits on the bus."""
+UNSAID = "The conditions did not hold. They read a value that the history does not keep."
 
 Wanted = dict[str, "Wanted"]
 """The folded names that tokens read of a record, each with what they read beyond it."""
@@ -46,8 +47,8 @@ def reach(wants: Wanted) -> int:
     return min(max((reach(beyond) + 1 for beyond in wants.values() if beyond), default=0), MAX_REACH)
 
 
-def storable(view: View, table: Table, wants: Wanted, tables: Tables) -> tuple[View, bool]:
-    """The view as history may keep it, and whether that withholds anything.
+def storable(view: View, table: Table, wants: Wanted, tables: Tables) -> tuple[View, set[str]]:
+    """The view as history may keep it, and the folded names of what that withholds.
 
     It loses the fields that are kept out of history, what no token reads of linked records, and its largest
     fields while it is too large.
@@ -61,7 +62,15 @@ def storable(view: View, table: Table, wants: Wanted, tables: Tables) -> tuple[V
                 excess -= sizes[name]
                 del kept["fields"][name]
                 withheld.append(name)
-    return kept, bool(withheld)
+    return kept, set(map(folded, withheld))
+
+
+def reads_withheld(paths: Iterable[Sequence[str]], origin: Mapping[str, Any] | None) -> bool:
+    """Whether any of `paths` may lead to something that the fire with this `origin` was not given."""
+    if not origin or "withheld" not in origin:
+        return False
+    names = origin["withheld"].splitlines()
+    return any(folded(key) in names for path in paths if path[0] == "record" for key in path[1:])
 
 
 def completed(stored: View, live: View) -> View:
@@ -91,7 +100,7 @@ def _trimmed(
         else:
             fields[name] = value
     if table.naming and not table.fields[table.naming].history:
-        withheld.append(table.naming)
+        withheld += table.naming, "name"
         return {**view, "name": view["id"], "fields": fields}
     return {**view, "fields": fields}
 
