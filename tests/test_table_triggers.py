@@ -113,6 +113,6 @@ def test_maintainers_hear_once_of_rebuilds_that_have_failed_for_half_an_hour(fir
         return [one for one in inbox if one["kind"] == "table_failing" and failing.name in one["title"]]
 
     [notice] = eventually(told)
-    assert "The source is away" in notice["detail"]
+    assert "The source is away" in notice["text"]
     failing.rebuild(status="failed", error="Still away")
     assert firelane.sql("select 1 from failing_tables where tell_at is not null") == []

@@ -12,6 +12,8 @@ from firelane_contracts.model import Model, Name, Use
 from firelane_contracts.quantities import Duration
 from firelane_contracts.statuses import Overlap
 
+_RECORDS = 100
+
 
 class Schedule(Model):
     timezone: str = "UTC"
@@ -31,7 +33,7 @@ class Schedule(Model):
     """Starts each slot at a stable point within this long, to spread load."""
     table: Name | None = None
     """Each slot runs once for each record of this table that `when` holds for."""
-    limit: int = Field(100, ge=1, le=MOST_RECORDS)
+    limit: int = Field(_RECORDS, ge=1, le=MOST_RECORDS)
     """With `table`: the most records that one slot runs for, oldest first."""
 
     def uses(self) -> Iterator[Use]:
@@ -83,7 +85,7 @@ class Schedule(Model):
     @model_validator(mode="after")
     def _has_one_timing(self) -> Self:
         self.only_one_of(("cron", "preset", "every", "at"), "a schedule")
-        if "limit" in self.model_fields_set and not self.table:
+        if self.limit != _RECORDS and not self.table:
             raise ValueError("limit counts records, so it needs a table")
         if self.start_window and self.start_window.seconds > self.calendar.shortest_gap():
             raise ValueError("start_window is longer than the time between two slots")
