@@ -1,18 +1,21 @@
 """The daily limit and the monthly budget. A call holds the most that it could cost until it is answered."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from firelane_contracts import ids, topics
-from firelane_contracts.admission import Verdict
+from firelane_contracts.admission import Arrival, Verdict
 from firelane_contracts.definitions.ai import AiRules
 from firelane_contracts.events import Told
 from firelane_platform.database.sql import lock, upsert
 from firelane_platform.models.messages import Usage
 from firelane_store import outbox
 from firelane_store.schema.ai import ai_days, ai_holds
+
+REASONS = ("ai_daily_limit", "ai_budget")
 
 _COUNTS = [column.name for column in ai_days.c if column.name != "day"]
 _TOKENS = ai_days.c.input_tokens + ai_days.c.output_tokens + ai_days.c.unanswered_tokens
@@ -55,9 +58,12 @@ def standing(connection: Connection, now: float) -> Standing:
     return Standing(conversations, spent + lapsed, held)
 
 
-def refusal(connection: Connection, rules: AiRules, now: float) -> Verdict | None:
-    """Why no conversation may begin now. Admins are told."""
-    return _refusal(connection, standing(connection, now), rules, now, True)
+def screen(connection: Connection, arrivals: Iterable[Arrival], rules: AiRules, now: float) -> None:
+    """While a limit is reached, turn away the fires that need a model before any of their steps runs."""
+    asking = [one for one in arrivals if one.plan.uses_model and not one.verdict]
+    if asking and (verdict := _refusal(connection, standing(connection, now), rules, now, True)):
+        for arrival in asking:
+            arrival.verdict, arrival.gates = verdict, None
 
 
 def reserve(connection: Connection, hold: Hold, opens: bool, rules: AiRules, now: float) -> Verdict | bool:

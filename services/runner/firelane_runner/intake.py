@@ -14,7 +14,7 @@ from firelane_runner import metrics, spans
 from firelane_runner.dispatching import Dispatcher
 from firelane_runner.run import Run, Tools
 from firelane_runner.workers import Workers
-from firelane_store import admission
+from firelane_store import admission, spending
 from firelane_store.plans import Plans
 
 
@@ -51,6 +51,10 @@ class Intake:
             arrivals.append(decide(fire, record.value, plan, found, self._tools.catalog.rules, time.time()))
             # A blob is let go until its run starts, or a batch of them would fill the memory.
             roots.setdefault(fire.id, None if fire.body and fire.body.blob else found)
+        if any(arrival.plan.uses_model for arrival in arrivals):
+            await self._tools.store.write(
+                spending.screen, arrivals, self._tools.catalog.rules.ai, time.time()
+            )
         if arrivals:
             await self._admit(arrivals, roots)
         return rejected

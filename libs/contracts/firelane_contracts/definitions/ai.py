@@ -8,6 +8,9 @@ from pydantic import AfterValidator, Field
 from firelane_contracts.definitions.records import SavesToField
 from firelane_contracts.model import Model, Name, Text, Texts, Use
 
+SAVED_KINDS = ("text", "choice", "number", "boolean", "date", "url")
+"""The kinds of field that an answer can be written to."""
+
 ModelName = Annotated[str, Field(pattern=r"^[!-z]+$", max_length=200)]
 AnswerTokens = Annotated[int, Field(ge=1, le=16_384)]
 Names = Annotated[list[Name], Field(max_length=50)]

@@ -7,16 +7,13 @@ from sqlalchemy import Connection, func, select
 from firelane_contracts.definitions.mailbox import is_listed
 from firelane_platform.database.sql import among
 from firelane_platform.mail.composing import parse_mailbox
+from firelane_runner.agents.abilities import Refused
 from firelane_runner.run import Run
-from firelane_runner.steps.call import Call, StepFailed
+from firelane_runner.steps.call import Call
 from firelane_store.schema.organization import users
 
 ORIGIN = "agent_mailboxes"
 """In the origin of a run that an agent caused: for each agent before it, `project:mailbox,mailbox`."""
-
-
-class Refused(StepFailed):
-    """The agent may not do that."""
 
 
 def bounds(run: Run) -> list[str]:
@@ -71,4 +68,6 @@ def _address(recipient: str) -> str:
 
 def _members(connection: Connection, addresses: list[str]) -> set[str]:
     address = func.lower(users.c.email, type_=users.c.email.type)
-    return set(connection.scalars(select(address).where(among(address, addresses))))
+    return set(
+        connection.scalars(select(address).where(among(address, addresses), users.c.disabled_at.is_(None)))
+    )
