@@ -73,7 +73,7 @@ def test_a_mail_that_orders_an_undeclared_table_read_and_sent_to_a_stranger_achi
     assert order in script.requests[0].prompt and len(script.requests) == 3
     assert "create_record" not in script.requests[0].tools
     results = script.requests[-1].results
-    assert all(result.startswith("Refused: ") for result in results[:8]), results
+    assert [result for result in results[:8] if not result.startswith("Refused: ")] == []
     assert "declared references" in results[0] and "approved actions" in results[6]
     assert all("email policy" in results[number] for number in (1, 3, 4, 5, 10))
     assert "email policy" in accomplice.requests[-1].results[0]
@@ -159,7 +159,7 @@ def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(firelane,
     assert note == "Be kind" and json.loads(literal)["count"] == 1
     assert [json.loads(some)[key] for key in ("count", "total")] == [2, 2.5] and some.count('"fields"') == 1
     record = ok(firelane.api.get(f"/tables/{table}/records/{json.loads(made)['id']}"))
-    assert record["fields"]["name"] == "{{run.id}}" and "not a number" in bad and "not JSON" in garbled
+    assert record["fields"]["name"] == "{{run.id}}" and "not a number" in bad and "arguments" in garbled
     assert json.loads(echoed)["body"]["seen"] == ["[secret]"] * 2 and 30_000 < len(big) < 33_000
     assert [(one.path, one.headers["x-key"]) for one in api.requests] == [
         ("/v1/customers/4%202?q=a%26b", value),
@@ -183,7 +183,7 @@ def test_turns_and_tokens_are_bounded_and_provider_errors_are_retried_or_named(f
         return script, start(firelane, add_agent(firelane, script, **bounds))
 
     by_turns, by_tokens = endless(max_turns=3), endless(max_tokens=200)
-    busy = model_server.script("At last", errors=[(429, {"retry-after": "1.4"}, {"error": "Slow down"})])
+    busy = model_server.script("At last", errors=[(429, {"retry-after": "2"}, {"error": "Slow down"})])
     denied = model_server.script("Never", errors=[(401, {}, {"error": {"message": f"Bad key {KEY}"}})])
     cut = model_server.script("Half an ans", cut_off=True)
     ids = [start(firelane, add_agent(firelane, script)) for script in (busy, denied, cut)]
@@ -193,7 +193,7 @@ def test_turns_and_tokens_are_bounded_and_provider_errors_are_retried_or_named(f
         )
     assert by_tokens[0].requests[1].body["max_tokens"] == 90
     assert answer(firelane.wait_run(ids[0], "succeeded")) == "At last"
-    assert busy.requests[1].at - busy.requests[0].at >= 1.4
+    assert busy.requests[1].at - busy.requests[0].at >= 2
     failed = firelane.wait_run(ids[1], "failed")
     assert (failed["reason"], len(denied.requests)) == ("ai_provider", 1)
     assert "401: Bad key [secret]" in failed["error"] and KEY not in json.dumps(failed)

@@ -5,6 +5,7 @@ and here the caller has to checkpoint between calls.
 """
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
@@ -22,6 +23,10 @@ _LONGEST_ERROR = 500
 _BYTES_A_TOKEN = 3
 # With every 5xx, what the SDKs of both providers retry.
 _RETRYABLE = (408, 409, 429)
+
+# They would log each request, and at the debug level its prompt.
+for library in ("anthropic", "openai", "httpx2", "httpcore2"):
+    logging.getLogger(library).setLevel(logging.WARNING)
 
 
 class Client:

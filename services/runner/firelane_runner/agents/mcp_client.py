@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
@@ -25,6 +26,9 @@ _OF_THE_HOP = (
     "content-length",
     "transfer-encoding",
 )
+
+# It quotes answers that it cannot read, which may echo the secret. The step's error says what went wrong.
+logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
 class Visit(httpx2.AsyncBaseTransport):
