@@ -7,13 +7,15 @@ import click
 
 from firelane_cli.client import Client
 from firelane_cli.options import assignments, json_option, limit_option, listing_group
-from firelane_cli.output import compact, fields, report, when
+from firelane_cli.output import Failure, compact, fields, report, when
 from firelane_cli.tables import Columns, listing
 
 _PROJECTS: Columns = {
     "NAME": "name",
     "ACCESS": lambda one: "shared" if one["shared"] else "private",
     "OWNER": "owner",
+    "MAINTAINERS": lambda one: ", ".join(one["maintainers"]),
+    "READERS": lambda one: ", ".join(one["readers"]),
     "CREATED": lambda one: when(one["created_at"]),
 }
 _AUDIT: Columns = {
@@ -74,7 +76,7 @@ def list_projects(as_json: bool) -> None:
     listing(Client.find().items("projects"), _PROJECTS, as_json, "No projects.")
 
 
-projects = listing_group("projects", "List projects, and share one or make it private.", list_projects)
+projects = listing_group("projects", "List projects, and choose who reaches each.", list_projects)
 
 
 def _add_sharing(command: str, summary: str, *, shared: bool) -> None:
@@ -86,8 +88,40 @@ def _add_sharing(command: str, summary: str, *, shared: bool) -> None:
         report(project, as_json, f"{name} is {'shared' if project['shared'] else 'private'}.")
 
 
-_add_sharing("share", "Let other projects use its workflows, secrets and events.", shared=True)
+_add_sharing("share", "Let everyone read it, and other projects use what it has.", shared=True)
 _add_sharing("unshare", "Make a project private.", shared=False)
+
+_whom = click.argument("whom", metavar="PERSON_OR_GROUP...", nargs=-1, required=True)
+
+
+@projects.command()
+@click.argument("name")
+@_whom
+@click.option("--maintain", is_flag=True, help="Let them change what is in it, too.")
+@json_option
+def grant(name: str, whom: tuple[str, ...], maintain: bool, as_json: bool) -> None:
+    """Let people or groups read a project, or maintain it."""
+    _regrant(name, whom, "maintainers" if maintain else "readers", as_json)
+
+
+@projects.command()
+@click.argument("name")
+@_whom
+@json_option
+def revoke(name: str, whom: tuple[str, ...], as_json: bool) -> None:
+    """Take back what people or groups were granted."""
+    _regrant(name, whom, None, as_json)
+
+
+def _regrant(name: str, whom: tuple[str, ...], level: str | None, as_json: bool) -> None:
+    api = Client.find()
+    project, named = api.get("projects", name), {one.lower() if "@" in one else one for one in whom}
+    grants = {key: set(project[key]) for key in ("maintainers", "readers")}
+    if level is None and (unknown := named.difference(*grants.values())):
+        raise Failure(f"{name} has granted nothing to {', '.join(sorted(unknown))}.")
+    body = {key: sorted(held | named if key == level else held - named) for key, held in grants.items()}
+    project = api.call("PATCH", "projects", name, body=body)
+    report(project, as_json, *(f"{key.title()}: {', '.join(project[key]) or 'none'}" for key in grants))
 
 
 @click.command()

@@ -43,18 +43,18 @@ class Version(TypedDict):
 
 
 async def workflows(
-    context: Context, caller: Caller, window: Window, project: str | None
+    context: Context, caller: Caller, window: Window, project: str | None, kind: Kind = "workflow"
 ) -> Page[WorkflowSummary]:
-    query = _KEPT.where(definitions.c.kind == "workflow", caller.readable(definitions.c.project))
+    query = _KEPT.where(definitions.c.kind == kind, caller.readable(definitions.c.project))
     if project:
         query = query.where(definitions.c.project == project)
     rows, cursor = await context.store.read(window.by_name, query, definitions.c.name)
     return {"items": list(map(_summary, rows)), "next_cursor": cursor}
 
 
-async def workflow(context: Context, caller: Caller, name: str) -> WorkflowDetails:
+async def workflow(context: Context, caller: Caller, name: str, kind: Kind = "workflow") -> WorkflowDetails:
     def read(connection: Connection) -> WorkflowDetails:
-        row = defined.find_for(connection, caller, "workflow", name)
+        row = defined.find_for(connection, caller, kind, name)
         users = (
             select(definitions.c.name)
             .join(automations, automations.c.id == definitions.c.id)
@@ -62,7 +62,7 @@ async def workflow(context: Context, caller: Caller, name: str) -> WorkflowDetai
             .where(caller.readable(definitions.c.project))
         )
         names = sorted(connection.scalars(users))
-        return {**_summary(row), "definition": written("workflow", row.content), "automations": names}
+        return {**_summary(row), "definition": written(kind, row.content), "automations": names}
 
     return await context.store.read(read)
 
@@ -103,7 +103,7 @@ def _summary(row: Row[*tuple[Any, ...]]) -> WorkflowSummary:
     return {
         "id": row.id,
         "name": row.name,
-        "description": written("workflow", row.content).get("description"),
+        "description": written(row.kind, row.content).get("description"),
         "project": row.project,
         "owner": row.owner_name,
         "version": row.version,

@@ -13,10 +13,11 @@ from firelane_api.operations.defined import take_turn
 from firelane_api.operations.differences import differences
 from firelane_api.operations.forms import parsed
 from firelane_contracts import checks, jsontext
-from firelane_contracts.entries import RulesEntry
+from firelane_contracts.entries import Endpoint, RulesEntry
 from firelane_contracts.rules import Rules
 from firelane_platform.database.bulk import overwrite
 from firelane_store import audit, catalog
+from firelane_store.schema.definitions import automations
 from firelane_store.schema.organization import rules
 
 _SAVE = overwrite(rules)
@@ -70,12 +71,19 @@ def _patch(connection: Connection, caller: Caller, changes: Any) -> Rules:
     connection.execute(_VALUE.with_for_update())
     before = load(connection)
     after = parsed(Rules, _merged(before.written(), changes))
+    if after.open_email_triggers and not before.open_email_triggers and _any_open(connection):
+        caller.must_be_in_person("switch on open_email_triggers while that would reopen a trigger")
     if after.written() != before.written():
         save(connection, after)
     if diff := differences(before.model_dump(mode="json"), after.model_dump(mode="json")):
         change = audit.Change("update", "settings", "settings", {"diff": diff})
         audit.record(connection, caller.name, time.time(), [change])
     return after
+
+
+def _any_open(connection: Connection) -> bool:
+    endpoints = connection.scalars(select(automations.c.endpoint).where(automations.c.trigger == "email"))
+    return any(Endpoint.model_validate_json(one).open for one in endpoints.all() if one)
 
 
 def _merged(target: Any, patch: Any) -> Any:

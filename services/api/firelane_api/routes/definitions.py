@@ -1,7 +1,11 @@
 """Applying and exporting definitions, and looking at workflows."""
 
+import re
 from typing import Annotated, Any
 
+from fastapi import Query
+
+from firelane_api.errors import unacceptable
 from firelane_api.operations import applying, library, timetable
 from firelane_api.operations.applying import Applied, Options
 from firelane_api.operations.library import Version, WorkflowDetails, WorkflowSummary
@@ -9,7 +13,7 @@ from firelane_api.operations.paging import Page
 from firelane_api.operations.timetable import Preview, PreviewRequest
 from firelane_api.web.arguments import PAYLOAD_BYTES, TheCaller, TheContext, TheWindow, body
 from firelane_api.web.routing import router_for
-from firelane_contracts.definitions import Definitions
+from firelane_contracts.definitions import SECTIONS, Definitions
 
 router = router_for("definitions")
 
@@ -22,9 +26,11 @@ async def apply(
     activate: bool = False,
     dry_run: bool = False,
     prune: bool = False,
+    expect: Annotated[list[str] | None, Query(description="KIND:NAME:VERSION, with 0 for none")] = None,
 ) -> Applied:
     """Add and update definitions, all or nothing. A minted webhook secret is shown in this answer only."""
-    return await applying.apply(context, caller, file, Options(activate, dry_run, prune))
+    options = Options(activate, dry_run, prune, dict(map(_expectation, expect or ())))
+    return await applying.apply(context, caller, file, options)
 
 
 @router.get("/export")
@@ -56,3 +62,10 @@ async def list_workflow_versions(
 async def preview_schedule(request: Annotated[PreviewRequest, body(PreviewRequest)]) -> Preview:
     """The next times of a schedule, and its timing in words."""
     return timetable.preview(request)
+
+
+def _expectation(text: str) -> tuple[Any, int]:
+    found = re.fullmatch(r"(\w+):([^:]+):(\d{1,9})", text, re.ASCII)
+    if not (found and found[1] in SECTIONS):
+        raise unacceptable("expect", "write it like automation:digest:3")
+    return (found[1], found[2]), int(found[3])

@@ -16,7 +16,6 @@ from firelane_api.operations.people.accounts import Address
 from firelane_api.operations.people.links import Purpose
 from firelane_contracts.model import Model
 from firelane_platform.mail import MailClient, MailFailed, compose
-from firelane_store import audit
 
 log = logging.getLogger(__name__)
 
@@ -64,15 +63,7 @@ async def reset(context: Context, caller: Caller, name: str) -> Issued:
             "A reset link is never shown to an API token, and this one cannot be mailed."
             " Use the console, or `firelane people link` on the server."
         )
-
-    def issue(connection: Connection) -> str:
-        take_turn(connection)
-        if accounts.find(connection, name).disabled_at:
-            raise Conflict(f"{account.name} is disabled.")
-        audit.record(connection, caller.name, time.time(), [audit.Change("reset", "person", account.name)])
-        return links.issue(connection, settings.public_url, "reset", account.id)
-
-    link = await context.store.write(issue)
+    link = await context.store.write(links.for_reset, settings.public_url, caller.name, name)
     mailed = await _mail(context, caller, "reset", account.email, link)
     shown = link if caller.in_person else None
     return {"name": account.name, "link": shown, "days": links.DAYS["reset"], "mailed": mailed}

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from firelane_api.callers import ADMIN
 from firelane_api.context import Context
-from firelane_api.errors import Gone, unacceptable
+from firelane_api.errors import Conflict, Gone, unacceptable
 from firelane_api.operations.defined import take_turn
 from firelane_api.operations.people import accounts, passwords, sessions
 from firelane_api.operations.people.accounts import FOUNDER, Account, Address
@@ -59,6 +59,22 @@ def awaits_setup(connection: Connection) -> bool:
 def for_setup(connection: Connection, public_url: str) -> str | None:
     """For whoever starts the server, until an admin has signed in. No route leads here."""
     return issue(connection, public_url, "setup", None) if awaits_setup(connection) else None
+
+
+def for_operator(connection: Connection, public_url: str, name: str) -> str:
+    """For whoever has the database. No route leads here either."""
+    if name == FOUNDER and (setup := for_setup(connection, public_url)):
+        return setup
+    return for_reset(connection, public_url, audit.FIRELANE, name)
+
+
+def for_reset(connection: Connection, public_url: str, actor: str, name: str) -> str:
+    take_turn(connection)
+    account = accounts.find(connection, name)
+    if account.disabled_at:
+        raise Conflict(f"{account.name} is disabled.")
+    audit.record(connection, actor, time.time(), [audit.Change("reset", "person", account.name)])
+    return issue(connection, public_url, "reset", account.id)
 
 
 async def read(context: Context, token: str) -> Link:
