@@ -1,21 +1,16 @@
 """Mail from a sender's server to a run's steps, through a whole deployment."""
 
-import asyncio
 import time
 from email.message import EmailMessage
 from email.policy import SMTP
-from types import SimpleNamespace
 
 import pytest
 
-from firelane_api.operations import defined
-from firelane_platform.outage import Unavailable
-from firelane_store import lifecycle
-from firelane_store.outbox import Store
 from tests.api_calls import LOG
 from tests.harness import Deployment, Servers, eventually
 from tests.harness.client import ok
 from tests.harness.mail_senders import letter, publish_key, send_mail, signed
+from tests.harness.people import admin_session
 from tests.servers import Kafka, Postgres, Redis
 from tests.servers.nameserver import Nameserver
 
@@ -110,33 +105,16 @@ def test_an_automation_that_mails_itself_runs_once(mailed, mail_sink):
     assert outcomes(mailed, name, 2) == [("skipped", "loop_guard"), ("succeeded", None)]
 
 
-def open_in_person(deployment, name):
-    """No API token may open a trigger, so the switch is set where the API keeps it."""
-
-    def work(connection):
-        state = defined.automation(connection, name)
-        state.endpoint.open = True
-        lifecycle.save(connection, [state])
-
-    async def write(with_outbox):
-        return deployment.transact(with_outbox)
-
-    async def publish(_):
-        raise Unavailable("The entry stays in the outbox, where the deployment finds it")
-
-    asyncio.run(Store(SimpleNamespace(write=write, read=None), SimpleNamespace(publish=publish)).write(work))
-
-
 def test_the_organizations_switch_closes_and_reopens_an_open_trigger(mailed):
     name = mailed.add(LOG, {"email": {"allow": ["acme.example"], "per_minute": 1000, "per_day": 1000}})
 
     def stranger_gets(code, switch):
-        ok(mailed.api.patch("/settings", json={"open_email_triggers": switch}))
+        ok(admin_session(mailed).api.patch("/settings", json={"open_email_triggers": switch}))
         eventually(lambda: send(mailed, name, letter("eve@evil.example")) == code, timeout=40, interval=0.2)
 
     stranger_gets(550, switch=True)
     assert mailed.api.post(f"/automations/{name}/open").status_code == 403
-    open_in_person(mailed, name)
+    admin_session(mailed).act(name, "open")
     stranger_gets(250, switch=True)
     eventually(lambda: mailed.runs(name, status="succeeded"))
     stranger_gets(550, switch=False)

@@ -149,7 +149,7 @@ def test_a_member_cannot_take_a_name_that_others_refer_to(firelane, ann):
     assert "is taken" in problem(put(ann, wanted), 409)["detail"]
     ok(put(firelane, wanted))
     ok(put(firelane, routed))
-    with rules(firelane, alerts={"slack": routed}):
+    with rules(firelane, alerts={"slack": {"secret": routed}}):
         ok(firelane.api.delete(f"/secrets/{routed}"))
         problem(put(ann, routed), 409)
         assert routed not in str(get(ann, "/settings"))

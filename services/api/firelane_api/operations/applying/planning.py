@@ -11,7 +11,7 @@ from firelane_api.operations.applying.edits import Edit, Edits
 from firelane_api.operations.applying.reports import Options
 from firelane_api.operations.applying.snapshots import Snapshot, Stored
 from firelane_api.operations.differences import Difference, differences
-from firelane_contracts import checks, ids, jsontext, references
+from firelane_contracts import apps, checks, ids, jsontext, references
 from firelane_contracts.checks import under
 from firelane_contracts.definitions import RESOURCES, SECTIONS, Definitions
 from firelane_contracts.definitions.automation import Automation
@@ -199,7 +199,7 @@ class Planner:
         return False
 
     def _nearest(self, kind: Kind, name: str, project: str) -> str:
-        known = [*getattr(self._file, SECTIONS[kind])]
+        known = [*getattr(self._file, SECTIONS[kind]), *(apps.shipped_names() if kind == "app" else ())]
         kept = (one for one in self._snapshot.stored.values() if one.kind == kind and not one.trashed_at)
         known += [one.name for one in kept if self._snapshot.reaches(project, one.project)]
         return "".join(

@@ -14,6 +14,7 @@ from firelane_api.operations.defined import take_turn
 from firelane_api.operations.people import accounts, directory, links
 from firelane_api.operations.people.accounts import Address
 from firelane_api.operations.people.links import Purpose
+from firelane_contracts import ids
 from firelane_contracts.model import Model
 from firelane_platform.mail import MailClient, MailFailed, compose
 
@@ -93,8 +94,10 @@ async def _mail(context: Context, caller: Caller, purpose: Purpose, to: str | No
     text = f"{opening}\n\n{link}\n\nThe link works once, within {links.DAYS[purpose] * 24} hours.\n"
     try:
         client = MailClient(settings.smtp_url.get_secret_value(), settings.mail_from)
+        id = f"{ids.fresh()}@{settings.mail_domain}"
+        letter = compose(sender=settings.mail_from, to=to, subject=subject, text=text, message_id=id)
         async with asyncio.timeout(_MAIL_SECONDS):
-            await client.send(compose(sender=settings.mail_from, to=to, subject=subject, text=text))
+            await client.send(letter)
     except (MailFailed, TimeoutError, ValueError) as error:
         log.warning("The %s link for %s was not mailed: %s", purpose, to, error)
         return False

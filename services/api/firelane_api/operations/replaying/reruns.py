@@ -153,6 +153,11 @@ class _Targets:
             return "archived"
         if entry and ROOTS_BY_TRIGGER[entry.trigger.kind] != ROOTS_BY_TRIGGER[fire.trigger]:
             return "trigger_changed"
+        if entry and (table := entry.trigger.record_table):
+            if fire.body is None:
+                return "no_payload"
+            if (fire.origin or {}).get("table") != table:
+                return "trigger_changed"
         # The flag stays on the fire, so that the runner also applies the organization's rule.
         if fire.open_sender and not (entry and entry.endpoint and entry.endpoint.open):
             return "trigger_closed"
