@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.agent_rig import add, add_agent, add_table, answer, fresh, parts, start
-from tests.harness import eventually
+from tests.harness import Sink, eventually
 from tests.harness.client import ok
 from tests.harness.mcp_server import McpServer
 from tests.harness.model_server import KEY, use
@@ -15,6 +15,12 @@ from tests.mailbox_rig import mail
 from tests.servers.dovecot import PASSWORD, Dovecot
 
 MEMBER = "admin@example.com"
+
+
+@pytest.fixture
+def another_host():
+    with Sink() as server:
+        yield server
 
 
 def sent(mail_sink, subject):
@@ -104,9 +110,11 @@ def test_a_mailboxs_list_also_bounds_the_agents_that_it_hands_work_to(firelane, 
     assert len(sent(mail_sink, subject)) == 1
 
 
-def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(firelane, model_server, sink):
+def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(
+    firelane, model_server, sink, another_host
+):
     value, mcp_key = "tok/en+" + fresh("value"), fresh("mcp-key")
-    secret, other = firelane.add_secret(value), sink.target()
+    secret, other = firelane.add_secret(value), another_host.target()
 
     def echo(request):
         seen = [request.headers["x-key"], base64.b64encode(value.encode()).decode()]

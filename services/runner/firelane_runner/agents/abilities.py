@@ -23,6 +23,11 @@ A = TypeVar("A", bound=Model)
 class Refused(StepFailed):
     """The agent may not do that."""
 
+    PREFIX = "Refused: "
+
+    def __init__(self, why: str) -> None:
+        super().__init__(self.PREFIX + why)
+
 
 @dataclass(frozen=True)
 class Ability(Generic[A]):

@@ -22,7 +22,6 @@ MOST_RESULT = 32_000
 _MOST_PROMPT = 400_000
 _MOST_CALLS_A_TURN = 20
 _CALL_SECONDS = 300
-_REFUSED = "Refused: "
 _TOO_MANY = f"Not done: one turn may call at most {_MOST_CALLS_A_TURN} tools."
 
 
@@ -122,7 +121,7 @@ class Conversation:
             return self._noted(self._call.run.masked(str(failure)))
 
     def _noted(self, error: str) -> str:
-        if error.startswith(_REFUSED) and (line := error[:500]) not in self._call.record.get("log", ()):
+        if error.startswith(Refused.PREFIX) and (line := error[:500]) not in self._call.record.get("log", ()):
             self._call.log(line)
         return shortened(error)
 
@@ -167,12 +166,9 @@ def _written(prompt: Callable[[Call], str], part: Call) -> str:
 
 async def _use(ability: Ability[Any] | None, asked: ToolCall, part: Call) -> Any:
     part.record["id"] = jsontext.printable(asked["name"], 64)
-    try:
-        if ability is None:
-            raise Refused(f"There is no tool named {part.record['id']!r}")
-        result = await ability.use(part, ability.read(asked["arguments"]))
-    except Refused as refusal:
-        raise StepFailed(f"{_REFUSED}{refusal}") from None
+    if ability is None:
+        raise Refused(f"There is no tool named {part.record['id']!r}")
+    result = await ability.use(part, ability.read(asked["arguments"]))
     # Masked here, and before it is cut: what the part returns is what a later runner shows the model.
     result = part.run.masked(result)
     text = prose(result)
