@@ -31,7 +31,7 @@ connections = listing_group("connections", "List and authorize connections to ot
 @json_option
 def actions(as_json: bool) -> None:
     """List every app's actions. An argument in brackets is optional."""
-    rows = ({"app": app["name"], **one} for app in Client.find().items("apps") for one in app["actions"])
+    rows = [{"app": app["name"], **one} for app in Client.find().items("apps") for one in app["actions"]]
     listing(rows, {"APP": "app", "ACTION": "name", "ARGUMENTS": _arguments}, as_json, "No apps.")
 
 

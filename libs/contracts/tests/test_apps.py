@@ -50,6 +50,7 @@ def google(reason):
         ("shopify", 200, {}, {"errors": [{"extensions": {"code": "ACCESS_DENIED"}}]}, "failed", 0),
         ("shopify", 200, {}, stock("INVALID_LOCATION"), "failed", 0),
         ("shopify", 200, {}, stock("IDEMPOTENCY_CONCURRENT_REQUEST"), "busy", 0),
+        ("shopify", 200, {}, None, "failed", 0),
         ("shopify", 401, {}, {"errors": "Invalid API key or access token"}, "unauthorized", 0),
         ("slack", 200, {}, {"ok": False, "error": "channel_not_found"}, "failed", 0),
         ("slack", 200, {}, {"ok": False, "error": "token_revoked"}, "unauthorized", 0),

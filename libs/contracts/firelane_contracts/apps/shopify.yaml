@@ -8,6 +8,7 @@ errors:
     wait: 1s
   - when: [{field: connector.status, equals: 200}, {field: connector.json.errors, is_empty: false}]
     message: "{{connector.json.errors.0.message}}"
+  - when: [{field: connector.status, equals: 200}, {field: connector.json.data, is_empty: true}]
 actions:
   set_stock:
     description: Set how many of an inventory item are available at a location. The result is that number.

@@ -36,7 +36,7 @@ class Http(Model):
     body: Text | None = None
     """A raw body. `{{webhook.body}}` alone sends the bytes that were received."""
     attachment: str | None = None
-    """One of the mail's attachments as the body, such as `{{email.attachments.0}}`."""
+    """One of the mail's or record's attachments as the body, such as `{{email.attachments.0}}`."""
     expect: Statuses = []
     """Statuses outside 2xx that count as success."""
     timeout: Duration = Duration("30s")
@@ -89,7 +89,7 @@ class Letter(Model):
     html: Text | None = None
     """Token values are escaped."""
     attachments: Texts = []
-    """Attachments of the triggering mail, such as `{{email.attachments}}`."""
+    """Attachments of the triggering mail or record, such as `{{email.attachments}}`."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from firelane_api.operations.applying.fitting.site import Site
-from firelane_contracts import apps, references
+from firelane_contracts import apps
 from firelane_contracts.apps import arguments
 from firelane_contracts.checks import under
 from firelane_contracts.definitions.connections import App, Connection, Connector
@@ -19,7 +19,6 @@ def problems(site: Site) -> Iterator[Problem]:
     for place, step in site.steps():
         if step.connector:
             yield from under(place, _step_problems(site, step, step.connector))
-    yield from _borrowed_credentials(site)
 
 
 def _connection_problems(site: Site, connection: Connection) -> Iterator[Problem]:
@@ -43,26 +42,3 @@ def _step_problems(site: Site, step: Step, connector: Connector) -> Iterator[Pro
     if step.retry.on == "any_failure" and not action.repeatable:
         message = "this action is sent at most once, since a try that failed may have had its effect"
         yield Problem(("retry", "on"), message)
-
-
-def _borrowed_credentials(site: Site) -> Iterator[Problem]:
-    """Sharing a connection shares its actions. Its secrets would let anyone send the credential anywhere."""
-    snapshot = site.snapshot
-    if not snapshot.shared - {site.project}:
-        return
-    for use in references.uses(site.definition):
-        home = snapshot.secrets.get(use.name) if use.kind == "secret" else None
-        if home in snapshot.shared - {site.project} and (holder := _holder(site, use.name, home)):
-            message = (
-                f"the secret {use.name!r} is a credential of the connection {holder!r}; use that instead"
-            )
-            yield Problem(use.place, message)
-
-
-def _holder(site: Site, secret: str, project: str | None) -> str | None:
-    for (kind, name), stored in site.snapshot.stored.items():
-        if kind == "connection" and stored.project == project and not stored.trashed_at:
-            assert isinstance(stored.definition, Connection)
-            if secret in stored.definition.secrets():
-                return name
-    return None
