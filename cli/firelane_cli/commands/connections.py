@@ -41,9 +41,7 @@ def actions(as_json: bool) -> None:
 def authorize(name: str, as_json: bool) -> None:
     """Print the link at which you let an OAuth connection act for you."""
     begun = Client.find().call("POST", "connections", name, "authorize")
-    advice = f"The OAuth client must allow the redirect URI {begun['redirect_uri']}"
-    report(
-        begun,
-        as_json,
-        f"Open this in a browser that is signed in to the console as you:\n{begun['url']}\n{advice}",
-    )
+    if not as_json:
+        click.echo(f"The OAuth client must allow the redirect URI {begun['redirect_uri']}", err=True)
+        click.echo("Open this in a browser that is signed in to the console as you:", err=True)
+    report(begun, as_json, begun["url"])

@@ -55,7 +55,7 @@ def note_refused(connection: Connection, linked: Linked, cause: str) -> None:
     values = {"credential": linked.credential, "cause": cause, "at": now}
     noting = upsert(connection, refused).values(id=resource.id, **values)
     noting = noting.on_conflict_do_update(
-        ["id"], set_=values, where=refused.c.credential != linked.credential
+        index_elements=["id"], set_=values, where=refused.c.credential != linked.credential
     )
     if connection.scalar(noting.returning(refused.c.id)) is None:
         return

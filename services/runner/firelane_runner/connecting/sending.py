@@ -20,6 +20,8 @@ from firelane_runner.steps.call import Call, StepFailed
 UNKNOWN = "Outcome unknown"
 _MOST_IN_ONE_REQUEST = 5_000_000
 """Google's bound on a multipart upload."""
+_RENEWALS = 2
+"""The first may only bring the access token that another runner was given, which can be void as well."""
 
 Answer = dict[str, Any]
 
@@ -61,12 +63,12 @@ class Sending:
             raise StepFailed("The app gave no place on the connection's own host to upload the file to")
         return await self._ask(call, Request("PUT", location, {"content-type": file.content_type}, file.data))
 
-    async def _ask(self, call: Call, request: Request, renewed: bool = False) -> Answer:
+    async def _ask(self, call: Call, request: Request, renewals: int = _RENEWALS) -> Answer:
         answer = await self._answer(call, request)
         if (fault := answers.fault(self.session.app, self.action, call.run.masked(answer))) is None:
             return answer
-        if fault.means == "unauthorized" and self.session.renews() and not renewed:
-            return await self._ask(call, request, renewed=True)
+        if fault.means == "unauthorized" and self.session.renews() and renewals:
+            return await self._ask(call, request, renewals - 1)
         call.record["output"] = answer
         said = fault.message and f": {fault.message}"
         message = f"{self.session.connection.app} answered {answer['status']}{said}"
