@@ -49,7 +49,7 @@ def _one(call: Call, step: UpdateRecord) -> records.Choose:
     linked = record.at(("fields", link, "ids"))
 
     def choose(_: Connection, sight: Sight) -> tuple[Resource[Table], Sequence[str]]:
-        _, other = _behind(sight, record.table, link)
+        other = _behind(sight, record.table, link)[1]
         if linked is MISSING or not linked:
             raise StepFailed(f"The record links to nothing in {link}")
         return other, linked
