@@ -45,8 +45,8 @@ def test_a_record_is_typed_logged_locked_and_unlinked(firelane):
     logged = firelane.sql("SELECT data, former FROM record_changes")
     assert not [row for row in logged if b'"pin"' in row[0] + (row[1] or b"")]
 
-    admin = firelane.sql("SELECT id FROM users ORDER BY created_at")[0][0]
-    order = orders.add(part=[bolt], who=[admin])
+    admin = firelane.sql("SELECT id FROM users WHERE name = 'admin'")[0][0]
+    order = orders.add(part=[bolt], who=["Admin", "admin@example.com"])
     assert orders.records()[0]["names"][bolt] == "Bolt\0"
     assert orders.call("GET", f"/records/{bolt}").status_code == 404
     upload = {"params": {"field": "files", "filename": "a/page.html"}, "content": b"<script>"}

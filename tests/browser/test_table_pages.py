@@ -26,6 +26,9 @@ def test_a_table_is_made_filled_edited_and_reshaped_without_yaml(page, firelane,
     for number, label, kind in ((2, "Stock", "number"), (3, "Files", "attachment")):
         field(number).get_by_label("Name").fill(label)
         field(number).get_by_label("Type").select_option(kind)
+    press("More fields")
+    field(4).get_by_label("Name").fill("Buyer")
+    field(4).get_by_label("Type").select_option("people")
     press("Create table")
 
     follow("Add record")
@@ -34,6 +37,7 @@ def test_a_table_is_made_filled_edited_and_reshaped_without_yaml(page, firelane,
     press("Add record")
     expect(page.locator(".error")).to_contain_text("not a number")
     page.get_by_label("Stock").fill("10")
+    page.get_by_label("Buyer").fill("Admin")
     press("Add record")
 
     follow("Import")
@@ -44,6 +48,7 @@ def test_a_table_is_made_filled_edited_and_reshaped_without_yaml(page, firelane,
     follow("Show the records")
     follow("Stock")
     expect(page.locator("td.is-number")).to_have_text(["2.5", "10"])
+    expect(page.locator("td.is-people")).to_have_text(["\u2013", "admin"])
     axe(page)
 
     follow("<b>Bolt</b>")

@@ -70,6 +70,7 @@ def _records(connection: Connection, name: str, ids: Iterable[str]) -> dict[str,
 def _people(connection: Connection, keys: set[str]) -> dict[str, str]:
     wanted = [jsontext.printable(key.lower()) for key in keys]
     address = func.lower(users.c.email, type_=users.c.email.type)
-    query = select(users.c.id, address).where(or_(among(users.c.id, wanted), among(address, wanted)))
-    ids = {key: id for id, email in connection.execute(query) for key in (id, email)}
+    keys_of = (users.c.id, users.c.name, address)
+    query = select(*keys_of).where(or_(*(among(column, wanted) for column in keys_of)))
+    ids = {key: row.id for row in connection.execute(query) for key in row}
     return {key: ids[key.lower()] for key in keys if key.lower() in ids}

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import ConfigDict
+
 from firelane_contracts.fields.spellings import DateOrder, DecimalMark
 from firelane_contracts.model import Model
 
@@ -11,6 +13,9 @@ class BadFile(ValueError):
 
 
 class ImportOptions(Model):
+    # FastAPI reads it from the query, and pydantic warns if it is built only then.
+    model_config = ConfigDict(defer_build=False)
+
     mode: Literal["append", "update", "replace"] = "append"
     """`update` changes the records that rows match and adds the rest; `replace` also deletes the others."""
     key: str | None = None
