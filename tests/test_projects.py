@@ -135,6 +135,9 @@ def test_a_member_gets_no_secret_that_was_not_meant_for_them(firelane, ann):
     errors(ann, {"automations": {name: sending(kept) | {"description": "changed"}}})
     assert {put(ann, kept).status_code, ann.api.delete(f"/secrets/{kept}").status_code} == {403}
 
+    firelane.apply({"connections": {fresh(): {"app": "github", "secret": (unset := fresh())}}})
+    assert "may use the secret" in str(errors(ann, {"automations": {name: sending(unset)}}))
+
     # She names it before it is set, or sets it first and waits for the real value.
     ann.apply({"automations": {name: sending(awaited := fresh())}})
     assert ann.name in problem(put(firelane, awaited), 409)["detail"]

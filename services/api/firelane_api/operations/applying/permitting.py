@@ -46,7 +46,7 @@ def secrets_out_of_reach(
 ) -> Iterator[Problem]:
     """Whoever names a secret can send it anywhere, so sharing its project is not enough."""
     for place, kind, name in references.uses(definition):
-        home = snapshot.secrets.get(name) if kind == "secret" else None
+        home = snapshot.home_of_secret(name) if kind == "secret" and not caller.is_admin else None
         if home and home != edit.project and not caller.may_edit(home):
             whose = f"a maintainer of {home!r}" if caller.may_read(home) else "its maintainers"
             yield Problem((*edit.place, *place), f"only an admin or {whose} may use the secret {name!r}")

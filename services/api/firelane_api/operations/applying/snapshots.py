@@ -79,6 +79,17 @@ class Snapshot:
     addresses: frozenset[str] = frozenset()
     """Of the people who are not disabled."""
 
+    def home_of_secret(self, name: str) -> str | None:
+        """One that is not set yet is at home with a connection or a mailbox that names it."""
+        return self.secrets.get(name) or self._awaited.get(name)
+
+    @cached_property
+    def _awaited(self) -> dict[str, str]:
+        holders = (one for one in self.stored.values() if one.kind in ("connection", "mailbox"))
+        return {
+            use.name: one.project for one in holders for use in one.definition.uses() if use.kind == "secret"
+        }
+
     def reaches(self, project: str, home: str) -> bool:
         return project == home or home in self.shared
 
