@@ -44,6 +44,7 @@ def bodies(names):
         "/approval": {"step": "0", "decision": "approve"},
         "/records": {"fields": {"name": "new"}},
         "/records/{id}": {"fields": {"name": "changed"}},
+        "/callback": {"state": "made up", "code": "made up"},
         "/people": {"email": "gatecrasher@example.com"},
         "/password": {"current": "wrong", "password": PASSWORD},
     }
@@ -53,6 +54,8 @@ def calls(client, route, names):
     """Each URL with its answer."""
     body = next((body for end, body in bodies(names).items() if route.path.endswith(end)), {})
     sent = {} if route.method == "GET" else {"json": body} if route.in_api else {"data": {"confirm": "yes"}}
+    if route.in_api and route.path.endswith("/attachments"):
+        sent |= {"params": {"field": "name", "filename": "a.txt"}}
     return [(url, client.request(route.method, url, **sent)) for url in route.urls(names)]
 
 
