@@ -82,7 +82,7 @@ def test_a_webhook_is_mapped_and_filtered_and_outlives_a_session(page, firelane,
     page.goto("/automations/new?trigger=webhook")
     page.get_by_label("Name", exact=True).fill(name)
     page.get_by_label("Run once for each item").check()
-    page.get_by_label("Path").fill("orders")
+    page.get_by_label("Path", exact=True).fill("orders")
     page.get_by_label("Paste a payload").fill('{"status": "paid", "orders": [{"id": 1}, {"id": 2}]}')
     expect(page.locator("#mapped")).to_contain_text("2 items")
     press(page, "Add a condition")

@@ -93,7 +93,6 @@ class _Builder:
         label = {"label": shape.schema["label"]} if "label" in shape.schema else {}
         control = self.control(shape, place, value, required=needed, empty=empty, **label)
         if isinstance(control, Group) and not needed and shape.schema.get("default", ABSENT) is None:
-            control.help = control.help or " ".join(shape.model.get("description", "").split())
             control.switch = Tick(place=place, role="on", value=drafts.is_set(value), required=True)
             if not control.switch.on:
                 control.main, control.more, control.choice = [], [], None

@@ -75,6 +75,6 @@ def _offer(entry: Entry, options: dict[str, str], default: Any) -> None:
     if usual in options and entry.text != usual:
         options = {"" if key == usual else key: label for key, label in options.items()}
     elif usual not in options:
-        options = {"": "Choose…" if entry.required else "None"} | options
+        options = {"": "Choose…" if entry.required else "Not set"} | options
     entry.options = options if entry.text in options else options | {entry.text: entry.text}
     entry.reshapes = True

@@ -22,8 +22,8 @@ def _with(key: str) -> Callable[[dict[str, Any]], bool]:
     return lambda value: value.get(key) is not None
 
 
-def _signed(scheme: str) -> Callable[[dict[str, Any]], bool]:
-    return lambda value: value.get("signature") == scheme
+def _has(key: str, wanted: str) -> Callable[[dict[str, Any]], bool]:
+    return lambda value: value.get(key) == wanted
 
 
 CHOSEN = "*"
@@ -43,17 +43,19 @@ LAYOUTS = {
         (CHOSEN, "timezone"),
         ("preset", "cron", "every", "at"),
         "Timing",
-        {"where": _with("table"), "limit": _with("table")},
+        {"limit": _with("table")},
     ),
     "Webhook": Layout(
         ("signature", "secret", "hmac", "token", "verify_token", "items"),
         applies={
             "secret": lambda value: value.get("signature") != "none",
-            "hmac": _signed("hmac"),
-            "token": _signed("token"),
-            "verify_token": _signed("meta"),
+            "hmac": _has("signature", "hmac"),
+            "token": _has("signature", "token"),
+            "verify_token": _has("signature", "meta"),
         },
     ),
+    "RecordTrigger": Layout(("table", "on", "fields"), applies={"fields": _has("on", "updated")}),
+    "TableTrigger": Layout(("tables",)),
     "Hmac": Layout(("header", "prefix", "algorithm", "encoding")),
     "EmailTrigger": Layout(("allow",)),
     "MailboxTrigger": Layout(("name", "folder", "senders")),
@@ -61,8 +63,8 @@ LAYOUTS = {
     "Email": Layout(("to", "subject", "text")),
     "Compose": Layout(("mailbox", "to", "subject", "text")),
     "Letter": Layout(("text",)),
-    "UpdateRecord": Layout(("link", "set", "increase", "decrease", "never_below_zero")),
-    "FindRecords": Layout(("table", "where", "steps")),
+    "UpdateRecord": Layout(("target", "link", "set", "increase", "decrease", "never_below_zero")),
+    "FindRecords": Layout(("table", "where", "for_each")),
     "Ai": Layout(("prompt", "save_to")),
     "Connector": Layout(("connection", "action", "with", "save_to")),
 }

@@ -4,11 +4,10 @@ from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import available_timezones
 
-from firelane_api.console.editor import wording
-from firelane_api.console.editor.shapes import Schema, Shape
+from firelane_api.console.editor import declarations, wording
+from firelane_api.console.editor.shapes import Shape
 from firelane_api.operations.editing import Reach
 from firelane_contracts.definitions import SECTIONS
-from firelane_contracts.definitions.workflow import Input, Workflow
 from firelane_contracts.model import Place
 
 _KIND_BY_KEY: dict[str | int, str] = {
@@ -28,15 +27,7 @@ _OPEN_MAPPINGS = (
     "form",
     "match",
 )
-_FIELD_KEYS = ("save_to", "link", "fields", "set", "increase", "decrease", "field")
-_INPUT_SCHEMAS: dict[str, Schema] = {
-    "text": {"type": ["string", "number", "boolean"]},
-    "number": {"type": "number"},
-    "boolean": {"type": "boolean"},
-    "date": {"type": "string", "pattern": ""},
-    "list": {"type": "array"},
-    "object": {"type": "object"},
-}
+_FIELD_KEYS = ("save_to", "link", "fields", "set", "increase", "decrease")
 
 
 class Pick(NamedTuple):
@@ -73,7 +64,8 @@ class Pickers:
         if key == "timezone":
             return Pick(_zones())
         if key in _FIELD_KEYS:
-            return Pick(self.keys(place), reshapes=key == "link")
+            names = self.keys(place)
+            return Pick(names, closed=bool(names), reshapes=key == "link")
         kind = _KIND_BY_KEY.get(parent if key == "name" else key)
         if kind is None:
             return None
@@ -85,9 +77,9 @@ class Pickers:
 
     def keys(self, place: Place) -> list[str]:
         """The fields of the table that the step or trigger at `place` works on."""
-        if place[-1] not in _FIELD_KEYS or "webhook" in place:
+        if len(place) < 3 or place[-1] not in _FIELD_KEYS or "webhook" in place:
             return []
-        table = dig(self._draft, *place[:-1], "table") or self.triggering_table
+        table = dig(self._draft, *place[:-1], "table") or self._found_table(place) or self.triggering_table
         if place[-1] == "link":
             return [name for name in self.fields_of(table) if self._linked(table, name)]
         return self.fields_of(self._linked(table, dig(self._draft, *place[:-1], "link")) or table)
@@ -103,24 +95,21 @@ class Pickers:
 
     def declared(self, place: Place, value: dict[str, Any]) -> dict[str, Shape]:
         """Fields of the object at `place` whose shape another definition gives."""
-        if place or not (written := self._written("workflow", value.get("workflow"))).get("inputs"):
-            return {}
-        inputs = Workflow.model_validate(written).inputs or {}
-        schema = {
-            "type": "object",
-            "properties": {name: _input_schema(name, one) for name, one in inputs.items()},
-            "required": [name for name, one in inputs.items() if one.required and one.default is None],
-        }
-        return {"inputs": Shape(schema)}
+        if place[-1:] == ("connector",):
+            app = self._written("connection", value.get("connection")).get("app")
+            return declarations.of_connector(app, self._written("app", app), value.get("action"))
+        return {} if place else declarations.of_workflow(self._written("workflow", value.get("workflow")))
+
+    def _found_table(self, place: Place) -> Any:
+        """That of the last search before the step at `place`, if the step works on what was found."""
+        steps, target = dig(self._draft, *place[:-3]), dig(self._draft, *place[:-1], "target")
+        if not (isinstance(steps, list) and isinstance(place[-3], int)) or target == "record":
+            return None
+        searches = (dig(step, "find_records") for step in reversed(steps[: place[-3]]))
+        return next((dig(one, "table") for one in searches if one and (target or dig(one, "for_each"))), None)
 
     def _linked(self, table: Any, field: Any) -> Any:
         return dig(self._written("table", table), "fields", str(field), "link")
 
     def _written(self, kind: str, name: Any) -> dict[str, Any]:
         return self._reach.written.get((kind, str(name)), {})
-
-
-def _input_schema(name: str, declared: Input) -> Schema:
-    schema = _INPUT_SCHEMAS[declared.type] | {"label": wording.spoken(name)}
-    extras = {"description": declared.description, "default": declared.default, "enum": declared.choices}
-    return schema | {key: value for key, value in extras.items() if value is not None}

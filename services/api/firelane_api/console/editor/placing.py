@@ -8,7 +8,7 @@ from firelane_api.console.editor.controls import Control, Entry, Group
 from firelane_api.console.editor.repeats import Steps
 from firelane_contracts.problems import Problem
 
-_MISSING = re.compile(r'the key "(.+)" is missing')
+_MISSING = re.compile(r'the (?:key|argument) "(.+)" is missing')
 
 
 def place(form: Group, problems: Iterable[Problem], *, unfilled_too: bool) -> None:
@@ -19,7 +19,8 @@ def place(form: Group, problems: Iterable[Problem], *, unfilled_too: bool) -> No
     }
     for path, message in problems:
         if missing := _MISSING.fullmatch(message):
-            path, message = (*path, missing[1]), drafts.FILL_IN
+            boxes = [(*path, missing[1]), (*path, "with", missing[1])]
+            path, message = next(((box, drafts.FILL_IN) for box in boxes if box in by_place), (path, message))
         control = next(by_place[path[:n]] for n in range(len(path), -1, -1) if path[:n] in by_place)
         if isinstance(control, Steps) and not control.items:
             message = "add at least one step"

@@ -3,7 +3,7 @@
 import { announce } from "../live.js";
 import { redraw, refresh } from "./drawing.js";
 import "./offering.js";
-import { contents, post, Trouble } from "./posting.js";
+import { contents, post, Trouble, ZONE } from "./posting.js";
 import { number } from "./source.js";
 
 const PAUSE = 350;
@@ -114,6 +114,13 @@ form.addEventListener("click", ({ target }) => {
   box.value = target.value;
   box.dispatchEvent(new Event("input", { bubbles: true }));
 });
+
+// A schedule that was asked for in the link could not be given the browser's zone by the server.
+const zone = document.getElementById("f.trigger.schedule.timezone");
+if (zone && !zone.value && new URLSearchParams(location.search).has("trigger")) {
+  zone.value = ZONE;
+  inTurn(check);
+}
 
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 addEventListener("pageshow", ({ persisted }) => persisted && form.inert && location.reload());

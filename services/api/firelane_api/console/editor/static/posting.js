@@ -7,7 +7,7 @@ export class Trouble extends Error {
   }
 }
 
-const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const token = (page) => page.querySelector("meta[name=csrf]");
 const parsed = async (answer) => new DOMParser().parseFromString(await answer.text(), "text/html");
 
