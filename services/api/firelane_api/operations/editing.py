@@ -125,6 +125,8 @@ async def _apply(
 
 def _within(place: tuple[str, str], problem: Problem) -> Problem:
     """A change to a workflow can also be a problem of an automation that runs it."""
+    if problem.path == place and problem.message.startswith("this name is taken"):
+        return Problem(("name",), problem.message)
     if problem.path[:2] == place:
         return Problem(("definition", *problem.path[2:]), problem.message)
     return problem if problem.path == ("project",) else Problem(("definition",), str(problem))

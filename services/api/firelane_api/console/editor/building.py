@@ -49,7 +49,7 @@ class _Builder:
         self._pickers = pickers
 
     def control(self, shape: Shape, place: Place, value: Any, **given: Any) -> Control:
-        given = {"label": wording.label(place), "help": shape.help} | given
+        given = {"label": wording.label(place), "help": wording.explanation(place, shape.help)} | given
         unset = not drafts.is_set(value) or value == BLANK
         mapping, listed = unset or isinstance(value, dict), unset or isinstance(value, list)
         if shape.title == "Condition":
@@ -130,7 +130,9 @@ class _Builder:
     def _items(self, shape: Shape, place: Place, value: Any, given: dict[str, Any]) -> Items:
         numbered = [((*place, n), item) for n, item in enumerate(value if isinstance(value, list) else [])]
         if shape.title != "Step":
-            items = [self.control(shape, *one, label=f"Item {one[0][-1] + 1}", empty={}) for one in numbered]
+            items = [
+                self.control(shape, *one, label=f"Item {int(one[0][-1]) + 1}", empty={}) for one in numbered
+            ]
             return Items(place=place, value=value, items=items, seeds={"": dict}, **given)
         seeds = {kind: partial(_seeded, kind, shape.fields[kind]) for kind in KINDS}
         items = [self._step(shape, *one) for one in numbered]

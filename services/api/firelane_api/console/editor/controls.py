@@ -87,7 +87,9 @@ class Entry(Control):
     def _has_text(self) -> bool:
         if self.value is None:
             return self.spelling in (spellings.LOOSE, spellings.JSON)
-        return self.value is not ABSENT and self.value != [] and not (self.value == "" == self.empty)
+        if self.value == "":
+            return self.empty != "" and self.spelling is not spellings.TEXT
+        return self.value is not ABSENT and self.value != []
 
     @property
     def text(self) -> str:

@@ -23,8 +23,9 @@ router = pages(most_bytes=12 * MB)
 async def new_automation(visit: TheVisit, trigger: str = "", workflow: str = "") -> Response:
     """Posting `definition` and `name` opens a proposal for review."""
     seed = building.seed(shapes.of_model("Trigger").fields.get(trigger))
-    start = {"trigger": {trigger: seed} if isinstance(seed, dict) else {}}
-    return await _new(visit, "automation", start | ({"workflow": workflow} if workflow else {"steps": []}))
+    start: dict[str, Any] = {"trigger": {trigger: seed} if isinstance(seed, dict) else {}}
+    start |= {"workflow": workflow} if workflow else {"steps": []}
+    return await _new(visit, "automation", start)
 
 
 @router.get("/workflows/new")

@@ -26,6 +26,8 @@ def place(form: Group, problems: Iterable[Problem], *, unfilled_too: bool) -> No
             message = "add at least one step"
         elif isinstance(control, Group) and control.choice and " needs one of: " in message:
             control, message = control.choice, "choose one of these"
+        elif isinstance(control, Entry) and control.options and message == drafts.FILL_IN:
+            message = "choose one of these"
         if unfilled_too or _was_typed(control, message):
             control.errors.append(wording.sentence(message))
 

@@ -63,7 +63,7 @@ class Shape:
         """Of the values of the open mapping that it may be."""
         for one in self._of_type("object"):
             if "properties" not in one:
-                values = one.get("additionalProperties") or next(
+                values: Any = one.get("additionalProperties") or next(
                     iter(one.get("patternProperties", {}).values()), {}
                 )
                 return Shape(values if isinstance(values, dict) else {})

@@ -29,7 +29,7 @@ async def show(visit: Visit, sheet: Sheet, **more: Any) -> Response:
     if form:
         placing.place(form, inside, unfilled_too=sheet.tried)
     is_new = not sheet.subject.version
-    values = {
+    values: dict[str, Any] = {
         "sheet": sheet,
         "form": form,
         "lines": _by_line(sheet, inside),
@@ -50,7 +50,7 @@ async def show(visit: Visit, sheet: Sheet, **more: Any) -> Response:
 
 def _naming_errors(sheet: Sheet) -> dict[str, str]:
     errors = {str(path[0]): message for path, message in sheet.problems if path[0] != "definition"}
-    if not sheet.subject.name and errors.pop("name", None) and sheet.tried:
+    if not sheet.subject.name and errors.pop("name", "") and sheet.tried:
         errors["name"] = drafts.FILL_IN
     return {key: wording.sentence(message) for key, message in errors.items()}
 

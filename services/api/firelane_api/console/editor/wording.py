@@ -78,6 +78,17 @@ _OPTIONS = {
         "at_most": "Is at most",
     },
 }
+_HELP = {
+    "schedule.timezone": "",
+    "schedule.limit": "The most records that one slot runs for, oldest first.",
+    "schedule.table": "Each slot runs once for each record that the conditions hold for.",
+    "record.on": "",
+    "record.fields": "",
+    "task": "What it is asked to do.",
+    "concurrency": "",
+    "webhook.signature": "How senders prove who they are.",
+}
+"""In place of docstrings that speak of YAML's keys."""
 _EXAMPLES = {
     "url": "https://example.com/orders",
     "json": '{"run": "{{run.id}}"}',
@@ -144,6 +155,11 @@ def _lookup(table: dict[str, str], place: Place) -> str | None:
 
 def label(place: Place) -> str:
     return _lookup(_LABELS, place) or (spoken(place[-1]) if place else "")
+
+
+def explanation(place: Place, docstring: str) -> str:
+    own = _lookup(_HELP, place)
+    return docstring if own is None else own
 
 
 def example(place: Place) -> str:
