@@ -5,7 +5,10 @@ import json
 
 import pytest
 
-from tests.agent_rig import add, add_agent, add_table, answer, fresh, parts, start
+from firelane_platform.egress.http import HttpClient
+from firelane_runner.agents.mcp_client import Visit
+from firelane_runner.steps.call import StepFailed
+from tests.agent_rig import add, add_agent, add_table, answer, fresh, parts, rules, start
 from tests.harness import Sink, eventually
 from tests.harness.client import ok
 from tests.harness.mcp_server import McpServer
@@ -108,6 +111,24 @@ def test_a_mailboxs_list_also_bounds_the_agents_that_it_hands_work_to(firelane, 
     assert not sent(mail_sink, subject)
     firelane.wait_run(start(firelane, helper), "succeeded")
     assert len(sent(mail_sink, subject)) == 1
+
+
+def test_the_email_policy_can_be_widened_to_domains_and_to_anyone(firelane, model_server, mail_sink):
+    subject, everyone = fresh("subject"), ["ann@partner.example", "bo@sub.partner.example", "cy@else.example"]
+    letters = [call for to in everyone for call in use("email", to=to, subject=subject, text="Hi")]
+    agent = add_agent(firelane, model_server.script(letters, "Done"), approved_actions=["email"])
+    for policy in ("members", "members_and_allowed_domains", "anyone"):
+        with rules(firelane, agent_email_policy=policy, ai={"allowed_domains": ["@Partner.example"]}):
+            firelane.wait_run(start(firelane, agent), "succeeded", timeout=60)
+    assert [to for (to,), _ in sent(mail_sink, subject)] == [everyone[0], *everyone]
+
+
+async def test_an_mcp_server_is_reached_only_where_the_egress_rules_allow(sink):
+    target, http = sink.target(), HttpClient([])
+    with pytest.raises(StepFailed, match="FIRELANE_EGRESS_ALLOW"):
+        await Visit(http, target.url, {}, 10).tools()
+    await http.close()
+    assert not target.requests
 
 
 def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(

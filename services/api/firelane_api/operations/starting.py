@@ -11,7 +11,7 @@ from firelane_api.context import Context
 from firelane_api.errors import Conflict, TooFast, Unacceptable
 from firelane_api.operations import defined, pressing, samples
 from firelane_contracts import bodies, ids, jsontext
-from firelane_contracts.admission import decide
+from firelane_contracts.admission import Admitted, decide
 from firelane_contracts.events import INLINE_BYTES, Body, Fire
 from firelane_contracts.model import Kind, Model
 from firelane_contracts.plans import Plan
@@ -22,7 +22,6 @@ from firelane_contracts.statuses import LISTENING, LIVE, RunStatus
 from firelane_contracts.tokens import MISSING
 from firelane_platform import tracing
 from firelane_store import admission, lanes, lifecycle, metrics, spending, sweeping
-from firelane_store.admission import Admitted
 from firelane_store.lifecycle import AutomationState
 from firelane_store.schema.definitions import definitions
 from firelane_store.schema.runs import NOT_SUCCEEDED, runs

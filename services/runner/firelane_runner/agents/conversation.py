@@ -96,7 +96,7 @@ class Conversation:
             retryable: Retryable = "not_processed" if failure.retryable else "never"
             raise StepFailed(str(failure), retryable, failure.retry_after, "ai_provider") from None
         if reply["cut_off"]:
-            part.record["output"] = {**part.record.get("output", {}), **reply}
+            part.record["output"] = {**reply, **(part.record.get("output") or {})}
             setting = "max_answer_tokens" if question.max_tokens == terms.max_answer_tokens else "max_tokens"
             raise StepFailed(f"The model's answer was cut off at {question.max_tokens:,} tokens ({setting})")
         return reply

@@ -1,5 +1,6 @@
 """In an agent's own run, holds its conversation. Anywhere else, hands it work and waits for the answer."""
 
+import contextlib
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,7 @@ from sqlalchemy import Connection
 
 from firelane_contracts.definitions import connections
 from firelane_contracts.definitions.agents import Agent, McpServer
+from firelane_platform.outage import Unavailable
 from firelane_runner.agents import briefing, calling, handing, mailing, mcp_tools, recording
 from firelane_runner.agents.abilities import Ability, within_reach
 from firelane_runner.agents.conversation import Conversation, Terms
@@ -21,6 +23,9 @@ async def perform(call: Call) -> dict[str, Any]:
         inputs = call.run.masked({**call.scope.value(step.inputs), "task": briefing.task(step.task, call)})
         run, output = await handing.hand_over(call, "agent", step.name, inputs)
         return {**output, "run": run}
+    # A secret, a mailbox or a rule that was saved a moment ago may still be on its way here.
+    with contextlib.suppress(Unavailable):
+        await call.tools.parts.definitions.catch_up()
     abilities, secrets = await call.tools.store.read(_equipment, call, agent)
     # All of them from the start, since one may turn up anywhere: in a record, or in another's answer.
     for secret in filter(None, (call.tools.secret(name, call.run.plan.project) for name in secrets)):
