@@ -245,3 +245,14 @@ def test_pruning_forgets_old_changes_and_purged_tables_and_keeps_attached_files(
         assert len(firelane.sql("SELECT seq FROM records")) == records
         assert len(firelane.sql("SELECT seq FROM record_changes")) == changes
         assert {path.name for path in folder.iterdir()} == {file["id"] for file in blobs}
+
+
+def test_an_import_fires_record_triggers_only_when_asked(firelane):
+    parts = Sheet(firelane, {"name": "text"})
+    each = firelane.add([{"log": "{{record.name}}"}], {"record": {"table": parts.name, "on": "created"}})
+    whole = firelane.add([{"log": "rebuilt"}], {"table": {"tables": [parts.name]}})
+    ok(parts.load("name\nquiet\nsilent\n"))
+    firelane.wait_runs(whole)
+    ok(parts.load("name\nloud\n", fire_triggers=True))
+    [run] = firelane.wait_runs(each)
+    assert "loud" in firelane.api.get(f"/runs/{run['id']}").text

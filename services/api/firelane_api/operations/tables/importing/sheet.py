@@ -61,7 +61,7 @@ class Sheet:
     def __init__(self, file: IO[bytes], table: Table, encoding: str) -> None:
         self._table, self._encoding = table, encoding
         try:
-            self._text = io.TextIOWrapper(file, encoding, "surrogateescape", newline="")  # type: ignore[type-var]
+            self._text = io.TextIOWrapper(file, encoding, "surrogateescape", newline="")
         except LookupError:
             raise BadFile(f"{encoding[:40]!r} is not an encoding, such as utf-8 or cp1252.") from None
         declared = _DECLARED.fullmatch(next(self._lines(), ""))
