@@ -2,7 +2,6 @@
 
 import gc
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -58,8 +57,12 @@ def up(
     with ExitStack() as until_exit:
         welcome = Welcome(DataFolder(data), listening, show_secrets, until_exit)
         # In a thread, since it calls the API that this loop serves.
-        greet = partial(asyncio.to_thread, welcome, bundles=projects)
-        starting.up(data, listening, greet, offer_setup=show_secrets is not False)
+        starting.up(
+            data,
+            listening,
+            lambda settings: asyncio.to_thread(welcome, settings, projects),
+            offer_setup=show_secrets is not False,
+        )
 
 
 @click.command()

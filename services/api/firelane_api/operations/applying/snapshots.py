@@ -1,5 +1,6 @@
 """What is stored, as far as one apply needs to know it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -115,12 +116,13 @@ def take(connection: Connection, file: Definitions, prune: bool) -> Snapshot:
                 automations.c.workflow_id.in_(workflows.correlate(None)),
             )
         )
+    rows: Iterable[Any] = connection.execute(query)
     return Snapshot(
         before,
         settings.load(connection),
         _shared(connection),
         _secrets(connection),
-        {(row.kind, row.name): Stored(*row) for row in connection.execute(query)},
+        {(row.kind, row.name): Stored(*row) for row in rows},
         frozenset(connection.scalars(_ADDRESSES)),
     )
 

@@ -47,7 +47,8 @@ class MintedToken(Token):
 
 async def create(context: Context, caller: Caller, new: NewToken) -> MintedToken:
     token = f"fl_{secrets.token_urlsafe(32)}"
-    return {**await context.store.write(_create, caller, new, ids.lookup(token)), "token": token}
+    made = await context.store.write(_create, caller, new, ids.lookup(token))
+    return {**made, "token": token}
 
 
 async def listed(context: Context, caller: Caller, window: Window, person: str | None = None) -> Page[Token]:
@@ -83,7 +84,8 @@ def _held_by(connection: Connection, caller: Caller, person: str | None) -> Colu
     if person in (None, caller.name):
         return api_tokens.c.user_id == caller.id
     caller.must_be_admin("see or revoke another person's tokens")
-    return api_tokens.c.user_id == accounts.find(connection, person or "").id
+    holder: str = accounts.find(connection, person or "").id
+    return api_tokens.c.user_id == holder
 
 
 def _create(connection: Connection, caller: Caller, new: NewToken, lookup: str) -> Token:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from firelane_api.operations.applying.fitting import agents, approvals, connectors, printing, records, tables
+from firelane_api.operations.applying.fitting import agents, approvals, connectors, printing, records
 from firelane_api.operations.applying.fitting.site import Site
 from firelane_contracts.problems import Problem
 
@@ -10,5 +10,5 @@ __all__ = ["Site", "problems"]
 
 
 def problems(site: Site) -> Iterator[Problem]:
-    for subject in (tables, records, approvals, agents, connectors, printing):
+    for subject in (records, approvals, agents, connectors, printing):
         yield from subject.problems(site)
