@@ -237,6 +237,7 @@ def test_apply_names_what_a_step_on_records_lacks(firelane):
         (hook, {"workflow": "some-update"}, "needs a triggering record"),
         (hook, {"steps": [{"ai": {"prompt": "x", "save_to": "name"}}]}, "needs a triggering record"),
         (part, {"steps": [{"ai": {"prompt": "x", "save_to": "nme"}}]}, "did you mean 'name'"),
+        (order, {"steps": [{"ai": {"prompt": "x", "save_to": "part"}}]}, "part is a link field"),
         (order, {"workflow": "some-update"}, "no field 'name'"),
         (part, {"steps": [{"log": "{{record.stok}}"}]}, "did you mean 'stock'"),
         (order, {"steps": [{"log": "{{record.part.stok}}"}]}, "did you mean 'stock'"),

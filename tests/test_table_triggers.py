@@ -5,6 +5,7 @@ import time
 from firelane_contracts.moments import rfc3339
 from tests.harness import eventually
 from tests.harness.client import ok
+from tests.harness.people import Person
 from tests.trigger_calls import Table, fates, said
 
 RAN, OVERLAP = ("succeeded", None), ("skipped", "overlap")
@@ -47,6 +48,16 @@ def test_backfill_and_run_now_go_through_the_records_and_a_slot_has_one_turn(fir
     firelane.act(name, "run")
     today = rfc3339(time.time())[:10]
     assert said(firelane, firelane.wait_runs(name, 7)[4:]) == [f"{today} {letter}" for letter in "ABC"]
+
+
+def test_a_people_field_gives_a_mail_one_recipient_for_each_person(firelane):
+    invoices = Table(firelane, name="text", owners="people")
+    mail = {"to": "{{record.owners.email}}", "subject": "{{record.name}}", "text": "Overdue"}
+    name = firelane.add([{"email": mail}], invoices.on("created"))
+    with Person(firelane) as other:
+        invoices.add(name="March", owners=["admin@example.com", other.email])
+        [sent] = said(firelane, firelane.wait_runs(name))
+    assert sent["to"] == ["admin@example.com", other.email]
 
 
 def test_skipped_rebuilds_get_one_catch_up_with_the_latest_table_within_the_daily_limit(firelane, sink):

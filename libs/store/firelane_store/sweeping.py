@@ -17,7 +17,7 @@ from firelane_contracts.roots import FireRoots
 from firelane_contracts.rules import Rules
 from firelane_contracts.statuses import LIVE
 from firelane_platform.database.bulk import inserts
-from firelane_store import admission, sight
+from firelane_store import admission, sight, spending
 from firelane_store.outbox import Store
 from firelane_store.schema.runs import NOT_SUCCEEDED, pruned_ids, runs
 from firelane_store.schema.triggers import sweeps
@@ -61,6 +61,7 @@ def admit(
     for fire in fires:
         roots = FireRoots(fire, fire.body.inline_bytes() if fire.body else b"", plan.trigger, plan.inputs)
         arrivals.append(decide(fire, fire.encode(), plan, roots, rules, now))
+    spending.screen(connection, arrivals, rules.ai, now)
     return admission.admit(connection, arrivals, now)
 
 

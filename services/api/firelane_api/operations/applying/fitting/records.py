@@ -7,6 +7,7 @@ from firelane_api.operations.applying.fitting.record_tokens import fault, table_
 from firelane_api.operations.applying.fitting.site import Site
 from firelane_contracts import references
 from firelane_contracts.checks import under
+from firelane_contracts.definitions.ai import SAVED_KINDS
 from firelane_contracts.definitions.automation import Automation
 from firelane_contracts.definitions.records import SavesToField, UpdateRecord
 from firelane_contracts.definitions.steps import Step
@@ -87,8 +88,8 @@ class _Steps:
             yield from self._of_update(update, targets[update.target])
         elif isinstance(action, SavesToField) and action.save_to:
             yield from under(("save_to",), self._needs(current))
-            if (table := table_named(self._site, current)) and table.named(action.save_to) is None:
-                yield Problem(("save_to",), table.lacks(action.save_to))
+            if table := table_named(self._site, current):
+                yield from _saving_problems(table, step, action.save_to)
 
     def _of_update(self, update: UpdateRecord, name: str | None) -> Iterator[Problem]:
         if (table := table_named(self._site, name)) and update.link:
@@ -111,6 +112,14 @@ class _Steps:
     def _needs(self, table: str | None) -> Iterator[Problem]:
         if table is None and self._knows_trigger:
             yield Problem((), _NO_RECORD)
+
+
+def _saving_problems(table: Table, step: Step, typed: str) -> Iterator[Problem]:
+    if (name := table.named(typed)) is None:
+        yield Problem(("save_to",), table.lacks(typed))
+    elif step.ai and (kind := table.fields[name].kind) not in SAVED_KINDS:
+        message = f"{name} is a {kind} field, and an answer can be saved to: {', '.join(SAVED_KINDS)}"
+        yield Problem(("save_to",), message)
 
 
 def _value_problems(
