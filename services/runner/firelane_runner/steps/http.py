@@ -2,7 +2,7 @@
 
 import codecs
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 from typing import Any
 from urllib.parse import quote
 
@@ -21,10 +21,10 @@ _READS = ("GET", "HEAD", "OPTIONS")
 _QUOTED_CHARACTERS = 300
 
 
-async def perform(call: Call) -> dict[str, Any]:
+def perform(call: Call) -> Awaitable[dict[str, Any]]:
     step = call.step.http
     assert step is not None
-    return await send(call, step, call.scope)
+    return send(call, step, call.scope)
 
 
 async def send(call: Call, step: Http, scope: Scope) -> dict[str, Any]:
