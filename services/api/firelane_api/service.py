@@ -32,10 +32,7 @@ class Api:
 
     @property
     def routes(self) -> Mapping[str, Asgi]:
-        return {
-            "/api/": self._app,
-            **{f"/{letter}": self._console for letter in ("a", "f", "i", "p", "ru", "s", "t", "w")},
-        }
+        return {"/api/": self._app, "/": self._console}
 
     async def run(self, stopping: asyncio.Event) -> None:
         mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)

@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
+from firelane_api import forgery
 from firelane_api.console.visits import Visit
-from firelane_api.errors import Forbidden, Refused, TooLarge
+from firelane_api.errors import Refused, TooLarge
 from firelane_api.web.arguments import MB
 from firelane_platform.outage import Unavailable
 
@@ -41,9 +42,11 @@ async def _admit(request: Request, public: bool, most_bytes: int) -> None:
     if not request.app.state.started.is_set():
         raise Unavailable("Firelane is waiting for its database.")
     if request.method != "GET":
-        _check_post(request, most_bytes)
+        # The sign-in forms have no session yet, and so no CSRF token.
+        forgery.refuse_foreign(request, visit.context.parts.settings.public_url)
+        _check_size(request, most_bytes)
     if not public:
-        request.state.caller = await request.app.state.callers.of(request)
+        request.state.caller = await visit.context.callers.of(request)
     if request.method != "GET":
         visit.form = await request.form(max_part_size=most_bytes, max_fields=10_000)
     texts = [value for _, value in [*request.query_params.multi_items(), *visit.form.multi_items()]]
@@ -52,10 +55,7 @@ async def _admit(request: Request, public: bool, most_bytes: int) -> None:
         raise Refused("The request holds a NUL character, which no name or value has.")
 
 
-def _check_post(request: Request, most_bytes: int) -> None:
-    # The sign-in forms have no session yet, and so no CSRF token.
-    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-        raise Forbidden("This form was sent from another site.")
+def _check_size(request: Request, most_bytes: int) -> None:
     if "transfer-encoding" in request.headers:
         raise Refused("A form must state its Content-Length.")
     if int(request.headers.get("content-length", 0)) > most_bytes:

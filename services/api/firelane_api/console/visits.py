@@ -78,8 +78,7 @@ class Visit:
         """With `refused`, the form comes back as it was filled in, with each error beside its field."""
         self.refused = refused
         if self.signed_in:
-            unread = inbox.Filters(read=False)
-            self.unread = (await inbox.listed(self.context, self.caller, Window(1), unread))["unread"]
+            self.unread = await inbox.unread(self.context, self.caller)
         return self.render(template, refused.status if refused else 200, values)
 
     def render(self, template: str, status: int, values: dict[str, Any]) -> Response:

@@ -45,10 +45,16 @@ def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"
     parts, left = [], int(seconds)
-    for unit, size in _UNITS:
-        count, left = divmod(left, size)
+    for unit, length in _UNITS:
+        count, left = divmod(left, length)
         parts += [f"{count} {unit}"] if count else []
     return " ".join(parts[:2])
+
+
+def size(count: int) -> str:
+    if count < 1024:
+        return plural(count, "byte")
+    return f"{count / 2**10:.1f} KB" if count < 2**20 else f"{count / 2**20:.1f} MB"
 
 
 def instant(value: str | float) -> str:
@@ -67,5 +73,5 @@ def pretty(value: Any, most: int = _SHOWN_CHARACTERS) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    one.__name__: one for one in (words, tone, number, plural, percent, duration, instant, pretty)
+    one.__name__: one for one in (words, tone, number, plural, percent, duration, size, instant, pretty)
 }

@@ -3,14 +3,15 @@
 import json
 import time
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import Connection, Row
 
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import NotFound
 from firelane_api.operations import addresses, defined, health, timetable
+from firelane_api.operations.automation_filters import Filters
 from firelane_api.operations.defined import written
 from firelane_api.operations.forms import Time, time_of
 from firelane_api.operations.health import Health, MailboxHealth, RefusedSenders
@@ -19,9 +20,11 @@ from firelane_contracts.definitions.schedule import Schedule
 from firelane_contracts.definitions.trigger import TriggerKind
 from firelane_contracts.entries import Endpoint
 from firelane_contracts.moments import rfc3339
+from firelane_contracts.plans import Plan
 from firelane_contracts.statuses import AutomationStatus
-from firelane_platform.service import Parts
-from firelane_store.schema.definitions import automations, definitions, tags
+from firelane_store.schema.definitions import automations, definitions
+
+Senders = Literal["allowlist", "open", "open_but_switched_off"]
 
 _NEXT_RUNS = 5
 _AUTOMATIONS = (
@@ -45,7 +48,11 @@ class Summary(addresses.Addresses):
     workflow: str | None
     schedule: str | None
     next_runs: list[Time]
+    senders: Senders | None
+    """Of an email trigger. The last was opened, but the organization's rules keep it to its allowlist."""
     health: Health
+    may_edit: bool
+    may_run: bool
 
 
 class Details(Summary):
@@ -53,62 +60,51 @@ class Details(Summary):
     created_at: Time
     trashed_at: Time | None
     webhook_enabled: bool | None
+    signature: str | None
+    """The scheme by which a webhook's senders prove who they are."""
+    minted_secret: bool | None
+    """Whether a webhook that mints its secret has one. Null for any other."""
     open: bool | None
     refused_senders: RefusedSenders | None
     mailbox_health: MailboxHealth | None
 
 
-class Filters(NamedTuple):
-    status: AutomationStatus | None = None
-    tag: str | None = None
-    trigger: TriggerKind | None = None
-    project: str | None = None
-    search: str | None = None
-
-    def conditions(self) -> list[ColumnElement[bool]]:
-        status = automations.c.status
-        found = [status == self.status if self.status else status != "trashed"]
-        if self.tag:
-            found.append(definitions.c.id.in_(select(tags.c.automation_id).where(tags.c.tag == self.tag)))
-        if self.trigger:
-            found.append(automations.c.trigger == self.trigger)
-        if self.project:
-            found.append(definitions.c.project == self.project)
-        if self.search:
-            found.append(definitions.c.name.icontains(self.search, autoescape=True))
-        return found
-
-
 async def listed(context: Context, caller: Caller, window: Window, filters: Filters) -> Page[Summary]:
+    conditions = filters.conditions(context.catalog)
+
     def read(connection: Connection) -> tuple[Any, str | None, dict[str, Health]]:
-        query = _AUTOMATIONS.where(*filters.conditions())
+        query = _AUTOMATIONS.where(caller.readable(definitions.c.project), *conditions)
         rows, cursor = window.by_name(connection, query, definitions.c.name)
         return rows, cursor, health.of(connection, [row.id for row in rows])
 
     rows, cursor, healths = await context.store.read(read)
-    summarise = _Summaries(context.parts)
+    summarise = _Summaries(context, caller)
     return {"items": [summarise(row, healths[row.id]) for row in rows], "next_cursor": cursor}
 
 
 async def shown(context: Context, caller: Caller, name: str) -> Details:
-    row, its_health, refused = await context.store.read(_read_one, name)
-    endpoint = _endpoint(row)
+    row, its_health, refused = await context.store.read(_read_one, caller, name)
+    endpoint, trigger = _endpoint(row), Plan.decode(row.content).trigger
+    webhook = trigger.webhook if trigger else None
     return {
-        **_Summaries(context.parts)(row, its_health),
+        **_Summaries(context, caller)(row, its_health),
         "definition": written("automation", row.content),
         "created_at": rfc3339(row.created_at),
         "trashed_at": time_of(row.trashed_at),
         "webhook_enabled": endpoint.enabled if endpoint and row.trigger == "webhook" else None,
+        "signature": webhook.signature if webhook else None,
+        "minted_secret": bool(endpoint.secret) if endpoint and webhook and webhook.mints_secret else None,
         "open": endpoint.open if endpoint and row.trigger == "email" else None,
         "refused_senders": refused,
         "mailbox_health": health.of_mailbox(context.mailboxes, row.id),
     }
 
 
-def _read_one(connection: Connection, name: str) -> tuple[Any, Health, RefusedSenders | None]:
+def _read_one(connection: Connection, caller: Caller, name: str) -> tuple[Any, Health, RefusedSenders | None]:
     row = connection.execute(_AUTOMATIONS.where(definitions.c.name == name)).first()
     if row is None:
         raise NotFound("automation", name)
+    caller.must_read(row.project, "automation", name)
     refused = health.refused_senders(connection, row.id) if row.trigger == "email" else None
     return row, health.of(connection, [row.id])[row.id], refused
 
@@ -120,14 +116,15 @@ def _endpoint(row: Row[*tuple[Any, ...]]) -> Endpoint | None:
 class _Summaries:
     """Works each distinct schedule out once, and validates no more of a plan than that."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, context: Context, caller: Caller) -> None:
+        self._parts, self._rules, self._caller = context.parts, context.catalog.rules, caller
         self._timing = cache(_timing)
 
     def __call__(self, row: Row[*tuple[Any, ...]], its_health: Health) -> Summary:
         automation = json.loads(row.content)["automation"]
         schedule = automation["trigger"].get("schedule")
         words, times = self._timing(tuple(schedule.items())) if schedule else (None, [])
+        endpoint, may_edit = _endpoint(row), self._caller.may_edit(row.project)
         return {
             "id": row.id,
             "name": row.name,
@@ -140,11 +137,19 @@ class _Summaries:
             "updated_at": rfc3339(row.updated_at),
             "trigger": row.trigger,
             "workflow": automation.get("workflow"),
-            **addresses.shown(self._parts, row.trigger, _endpoint(row)),
+            **addresses.shown(self._parts, row.trigger, endpoint if may_edit else None),
             "schedule": words,
             "next_runs": times if row.status == "active" else [],
+            "senders": self._senders(endpoint) if endpoint and row.trigger == "email" else None,
             "health": its_health,
+            "may_edit": may_edit,
+            "may_run": self._caller.may_run(row.project, self._rules),
         }
+
+    def _senders(self, endpoint: Endpoint) -> Senders:
+        if not endpoint.open:
+            return "allowlist"
+        return "open" if self._rules.open_email_triggers else "open_but_switched_off"
 
 
 def _timing(written: tuple[tuple[str, Any], ...]) -> tuple[str, list[str]]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from firelane_api.operations.forms import Time, time_of
 from firelane_contracts.mailboxes import MailboxStates
 from firelane_contracts.moments import rfc3339
-from firelane_contracts.statuses import FAILED, RunStatus
+from firelane_contracts.statuses import FAILED, LIVE, RunStatus
 from firelane_platform.database.sql import among
 from firelane_store.schema.definitions import definitions
 from firelane_store.schema.runs import NOT_SUCCEEDED, failing, runs
@@ -34,7 +34,12 @@ class Health(TypedDict):
     failing_since: Time | None
     streak: int
     last_run: LastRun | None
+    live_run: str | None
+    """A run that has yet to end, and so stands in the way of Run now."""
+    recent: list[RunStatus]
+    """The latest runs, oldest first."""
     success_rate: float | None
+    """Among those of `recent` that succeeded or failed."""
 
 
 class MailboxHealth(TypedDict):
@@ -57,9 +62,16 @@ class RefusedSenders(TypedDict):
     latest: list[RefusedSender]
 
 
-def nth_newest(number: int, *conditions: ColumnElement[bool], of: Any = runs) -> ColumnElement[Any]:
+def having(status: RunStatus) -> list[ColumnElement[bool]]:
+    return [runs.c.status == status] + ([] if status == "succeeded" else [NOT_SUCCEEDED])
+
+
+def nth_newest(
+    number: int, *conditions: ColumnElement[bool], of: Any = runs, take: Any = None
+) -> ColumnElement[Any]:
     """For each row of `definitions`, the `seq` of one of its runs, counted from 1. It reads only an index."""
-    query = select(of.c.seq).where(of.c.definition_id == definitions.c.id, *conditions)
+    query = select(of.c.seq if take is None else take)
+    query = query.where(of.c.definition_id == definitions.c.id, *conditions)
     return (
         query.order_by(of.c.seq.desc()).offset(number - 1).limit(1).correlate(definitions).scalar_subquery()
     )
@@ -68,20 +80,25 @@ def nth_newest(number: int, *conditions: ColumnElement[bool], of: Any = runs) ->
 def of(connection: Connection, ids: Sequence[str]) -> dict[str, Health]:
     floor = func.coalesce(nth_newest(RECENT_RUNS, of=runs.alias("newer")), 0)
     recent = (
-        select(definitions.c.id, runs.c.status, func.count(), func.max(runs.c.seq))
+        select(runs.c.seq, runs.c.definition_id, runs.c.status)
         .join_from(definitions, runs, (runs.c.definition_id == definitions.c.id) & (runs.c.seq >= floor))
         .where(among(definitions.c.id, ids))
-        .group_by(definitions.c.id, runs.c.status)
     )
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    outcomes: defaultdict[str, list[RunStatus]] = defaultdict(list)
     newest: dict[str, int] = {}
-    for id, status, count, seq in connection.execute(recent):
-        counts[id][status] = count
-        newest[id] = max(seq, newest.get(id, 0))
-    last = _last_runs(connection, list(newest.values()))
+    for seq, id, status in sorted(map(tuple, connection.execute(recent).all())):
+        outcomes[id].append(status)
+        newest[id] = seq
+    last, live = _last_runs(connection, list(newest.values())), _live_runs(connection, ids)
     streaks = connection.execute(select(failing).where(among(failing.c.definition_id, ids)))
     failures = {row.definition_id: (row.since, row.streak) for row in streaks}
-    return {id: _health(*failures.get(id, (None, 0)), last.get(id), counts[id]) for id in ids}
+    return {id: _health(*failures.get(id, (None, 0)), last.get(id), live.get(id), outcomes[id]) for id in ids}
+
+
+def success_rate(counts: Mapping[RunStatus, int]) -> float | None:
+    succeeded = counts.get("succeeded", 0)
+    counted = succeeded + sum(counts.get(status, 0) for status in FAILED)
+    return round(succeeded / counted, 3) if counted else None
 
 
 def of_mailbox(states: MailboxStates, id: str) -> MailboxHealth | None:
@@ -121,11 +138,20 @@ def _last_runs(connection: Connection, seqs: list[int]) -> dict[str, LastRun]:
     }
 
 
-def _health(since: float | None, streak: int, last: LastRun | None, counts: Counter[str]) -> Health:
-    counted = counts["succeeded"] + sum(counts[status] for status in FAILED)
+def _live_runs(connection: Connection, ids: Sequence[str]) -> dict[str, str]:
+    first = func.coalesce(*(nth_newest(1, *having(status), take=runs.c.id) for status in LIVE))
+    found = connection.execute(select(definitions.c.id, first).where(among(definitions.c.id, ids)))
+    return {id: run for id, run in found if run}
+
+
+def _health(
+    since: float | None, streak: int, last: LastRun | None, live: str | None, recent: list[RunStatus]
+) -> Health:
     return {
         "failing_since": time_of(since),
         "streak": streak,
         "last_run": last,
-        "success_rate": round(counts["succeeded"] / counted, 3) if counted else None,
+        "live_run": live,
+        "recent": recent,
+        "success_rate": success_rate(Counter(recent)),
     }

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NotRequired, cast
 
 from sqlalchemy import Connection, Row, func, select
@@ -15,7 +15,7 @@ from firelane_contracts.moments import rfc3339
 from firelane_contracts.progress import StepStatus
 from firelane_contracts.statuses import RunStatus
 from firelane_platform.database.sql import among
-from firelane_store.schema.definitions import versions
+from firelane_store.schema.definitions import definitions, versions
 from firelane_store.schema.runs import runs, steps
 from firelane_store.sequence import seq_at
 
@@ -24,7 +24,8 @@ _AS_STORED = (
     *("trigger", "started_by", "count", "rerun_of", "stopping"),
 )
 _TIMES = ("slot", "accepted_at", "started_at", "ended_at", "wake_at")
-RUNS = select(*runs.c[*_AS_STORED, *_TIMES, "seq", "definition_id"])
+_PROJECT = select(definitions.c.project).where(definitions.c.id == runs.c.definition_id).scalar_subquery()
+RUNS = select(*runs.c[*_AS_STORED, *_TIMES, "seq", "definition_id"], _PROJECT.label("project"))
 
 _LISTED_STEPS = 5000
 _LISTED_BYTES = 8 * 2**20
@@ -48,6 +49,7 @@ class Run(TypedDict):
     id: str
     automation: str | None
     workflow: str | None
+    project: str
     version: int
     status: RunStatus
     reason: str | None
@@ -74,17 +76,17 @@ Rows = Sequence[Row[*tuple[Any, ...]]]
 
 def in_full(connection: Connection, row: Row[*tuple[Any, ...]]) -> Run:
     found = connection.execute(select(steps.c.path, steps.c.record).where(steps.c.run_seq == row.seq))
-    taken = [_step(path, jsontext.loads(record, ours=True), with_output=True) for path, record in found]
+    taken = [step_of(path, jsontext.loads(record, ours=True), with_output=True) for path, record in found]
     return _run(row, _names(connection, [row]), taken)
 
 
-def in_brief(connection: Connection, rows: Rows) -> list[Run]:
+def in_brief(connection: Connection, rows: Rows, *, with_steps: bool) -> list[Run]:
     """Steps come without outputs. Runs whose steps would make the page too heavy have null instead."""
-    seqs = _affordable(connection, [row.seq for row in rows])
+    seqs = _affordable(connection, [row.seq for row in rows]) if with_steps else []
     taken: dict[int, list[Step]] = {seq: [] for seq in seqs}
     records = select(steps.c.run_seq, steps.c.path, steps.c.record).where(among(steps.c.run_seq, seqs))
     for seq, path, record in connection.execute(records):
-        taken[seq].append(_step(path, json.loads(record), with_output=False))
+        taken[seq].append(step_of(path, json.loads(record), with_output=False))
     names = _names(connection, rows)
     return [_run(row, names, taken.get(row.seq)) for row in rows]
 
@@ -127,17 +129,23 @@ def _run(row: Row[*tuple[Any, ...]], names: dict[Any, Any], taken: list[Step] | 
     stored = row._asdict()
     run: Any = {name: stored[name] for name in _AS_STORED} | {name: time_of(stored[name]) for name in _TIMES}
     run["automation"], run["workflow"] = names.get((row.definition_id, row.version), (None, None))
+    run["project"] = row.project
     run["recorded_at"] = rfc3339(row.seq / seq_at(1))
     run["duration"] = round(row.ended_at - row.started_at, 6) if row.ended_at and row.started_at else None
     run["steps"] = taken and sorted(taken, key=lambda step: progress.order(step["path"]))
-    for step in run["steps"] or () if row.ended_at else ():
-        # A run that is stopped while it waits is ended without a runner, so its step is never closed.
-        if step["status"] in ("waiting", "running"):
-            step.update(status="cancelled", until=None)
+    if row.ended_at:
+        close_unfinished(taken or ())
     return cast(Run, run)
 
 
-def _step(path: str, record: dict[str, Any], *, with_output: bool) -> Step:
+def close_unfinished(taken: Iterable[Step]) -> None:
+    """A run that is stopped while it waits is ended without a runner, so its step is never closed."""
+    for step in taken:
+        if step["status"] in ("waiting", "running"):
+            step.update({"status": "cancelled", "until": None})
+
+
+def step_of(path: str, record: dict[str, Any], *, with_output: bool) -> Step:
     started_at, until = (
         time_of(float(record[key])) if record.get(key) else None for key in ("started_at", "until")
     )

@@ -46,7 +46,7 @@ class Why(TypedDict):
 
 
 async def explain(context: Context, caller: Caller, name: str, at: float | None) -> Why:
-    state, why = await context.store.read(_from_records, name, at)
+    state, why = await context.store.read(_from_records, caller, name, at)
     mailbox = state.trigger.mailbox and context.catalog.mailbox(
         state.trigger.mailbox.name, state.plan.project
     )
@@ -65,8 +65,11 @@ async def explain(context: Context, caller: Caller, name: str, at: float | None)
     return why
 
 
-def _from_records(connection: Connection, name: str, at: float | None) -> tuple[AutomationState, Why]:
+def _from_records(
+    connection: Connection, caller: Caller, name: str, at: float | None
+) -> tuple[AutomationState, Why]:
     state, now = defined.automation(connection, name, lock=False), time.time()
+    caller.must_read(state.plan.project, "automation", name)
     timeline = _Timeline(connection, state)
     findings = [timeline.told(f"{name} is", now)]
     if at is not None:

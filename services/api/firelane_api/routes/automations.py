@@ -2,8 +2,10 @@
 
 from typing import Literal, get_args
 
-from firelane_api.operations import automations, library, moves
-from firelane_api.operations.automations import Details, Filters, Summary
+from firelane_api.operations import activity, automations, library, moves
+from firelane_api.operations.activity import Changed, Outcomes, Period
+from firelane_api.operations.automation_filters import Cadence, Filters, SenderRule
+from firelane_api.operations.automations import Details, Summary
 from firelane_api.operations.library import Version
 from firelane_api.operations.moves import Move, Moved
 from firelane_api.operations.paging import Page
@@ -25,9 +27,14 @@ async def list_automations(
     trigger: TriggerKind | None = None,
     project: str | None = None,
     search: str | None = None,
+    owner: str | None = None,
+    cadence: Cadence | None = None,
+    senders: SenderRule | None = None,
+    failing: bool = False,
 ) -> Page[Summary]:
     """By name. Those in the trash are listed only with `status=trashed`."""
-    return await automations.listed(context, caller, window, Filters(status, tag, trigger, project, search))
+    filters = Filters(status, tag, trigger, project, search, owner, cadence, senders, failing)
+    return await automations.listed(context, caller, window, filters)
 
 
 @router.get("/automations/{name}")
@@ -40,6 +47,18 @@ async def list_automation_versions(
     context: TheContext, caller: TheCaller, window: TheWindow, name: str
 ) -> Page[Version]:
     return await library.versions_of(context, caller, "automation", name, window)
+
+
+@router.get("/automations/{name}/outcomes")
+async def count_outcomes(context: TheContext, caller: TheCaller, name: str, by: Period = "day") -> Outcomes:
+    """Its runs by status, for each of the last 30 days or 48 hours in UTC."""
+    return await activity.outcomes(context, caller, name, by)
+
+
+@router.get("/automations/{name}/changes")
+async def list_changes(context: TheContext, caller: TheCaller, window: TheWindow, name: str) -> Page[Changed]:
+    """Who edited it, changed its status or rotated its secret, newest first."""
+    return await activity.changes(context, caller, name, window)
 
 
 @router.delete("/automations/{name}")

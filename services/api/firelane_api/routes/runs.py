@@ -4,12 +4,13 @@ from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from firelane_api.operations import firing, history, starting
+from firelane_api.operations import firing, history, starting, timelines
 from firelane_api.operations.firing import Backfill, Backfilled, Sent
 from firelane_api.operations.forms import Moment
 from firelane_api.operations.paging import Page
 from firelane_api.operations.run_views import Run
 from firelane_api.operations.starting import RunNow, RunWorkflow, Started
+from firelane_api.operations.timelines import Focus, Timeline
 from firelane_api.web.arguments import PAYLOAD_BYTES, TheCaller, TheContext, TheWindow, body, raw_body
 from firelane_api.web.routing import router_for
 from firelane_contracts.statuses import RunStatus
@@ -37,7 +38,10 @@ async def list_runs(
     since: Moment | None = None,
     until: Moment | None = None,
 ) -> Page[Run]:
-    """Newest first. `since` is included and `until` is not; both go by `recorded_at`."""
+    """Newest first. `since` is included and `until` is not; both go by `recorded_at`.
+
+    With `status=succeeded` a page may come back short, with a `next_cursor` to look further back.
+    """
     filters = history.Filters(automation, workflow, status or (), since, until)
     return await history.listed(context, caller, window, filters)
 
@@ -45,6 +49,12 @@ async def list_runs(
 @router.get("/runs/{id}")
 async def get_run(context: TheContext, caller: TheCaller, id: str) -> Run:
     return await history.shown(context, caller, id)
+
+
+@router.get("/runs/{id}/timeline")
+async def get_timeline(context: TheContext, caller: TheCaller, id: str, focus: Focus = "") -> Timeline:
+    """Each step beside its definition, with a few items of each loop. `focus=2.40` picks them."""
+    return await timelines.of(context, caller, id, focus)
 
 
 @router.get(
@@ -61,7 +71,8 @@ async def get_payload(context: TheContext, caller: TheCaller, id: str) -> Respon
 @router.post("/runs/{id}/cancel")
 async def cancel_run(context: TheContext, caller: TheCaller, id: str) -> Run:
     """A step that is under way finishes first."""
-    return await history.cancel(context, caller, id)
+    await history.cancel(context, caller, id)
+    return await history.shown(context, caller, id)
 
 
 @router.post("/automations/{name}/run")

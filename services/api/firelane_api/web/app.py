@@ -4,7 +4,6 @@ import asyncio
 
 from fastapi import FastAPI
 
-from firelane_api.callers import Callers
 from firelane_api.context import Context
 from firelane_api.routes import ROUTERS
 from firelane_api.web import failures
@@ -13,7 +12,6 @@ from firelane_api.web import failures
 def build(context: Context, started: asyncio.Event) -> FastAPI:
     app = FastAPI(openapi_url=None, exception_handlers=failures.HANDLERS, redirect_slashes=False)
     app.state.context = context
-    app.state.callers = Callers(context.store)
     app.state.started = started
     for router in ROUTERS:
         # Including a router would analyse each of its routes a second time.
