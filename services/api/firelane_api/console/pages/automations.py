@@ -54,7 +54,9 @@ async def overview(visit: TheVisit, name: str, by: Period = "day") -> Response:
     outcomes = await activity.outcomes(context, caller, name, by)
     runs = await history.listed(context, caller, _LATEST_RUNS, history.Filters(name), with_steps=False)
     series = [(label, tone) for tone, label in _SERIES.items()]
-    return await _tab(visit, name, "overview", outcomes=outcomes, bars=_bars(outcomes), series=series, runs=runs)
+    return await _tab(
+        visit, name, "overview", outcomes=outcomes, bars=_bars(outcomes), series=series, runs=runs
+    )
 
 
 @router.get("/automations/{name}/configuration")
@@ -90,5 +92,7 @@ def _bars(outcomes: Outcomes) -> list[tuple[str, Counter[str]]]:
             tone = "info" if status == "awaiting_approval" else wording.tone(status)
             counts[_SERIES.get(tone, _SERIES["plain"])] += count
         start = datetime.fromisoformat(bucket["start"])
-        bars.append((f"{start.day} {start:%b}" + (f" {start:%H:%M}" if outcomes["by"] == "hour" else ""), counts))
+        bars.append(
+            (f"{start.day} {start:%b}" + (f" {start:%H:%M}" if outcomes["by"] == "hour" else ""), counts)
+        )
     return bars

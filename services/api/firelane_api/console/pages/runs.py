@@ -40,7 +40,9 @@ async def listing(
     until: Moment | None = None,
 ) -> Response:
     since = time.time() - hours * 3600 if hours else since
-    filters = history.Filters(automation and automation.strip(), workflow, _GROUPS.get(status or "", ()), since, until)
+    filters = history.Filters(
+        automation and automation.strip(), workflow, _GROUPS.get(status or "", ()), since, until
+    )
     page, unknown = None, None
     try:
         page = await history.listed(visit.context, visit.caller, visit.window, filters, with_steps=False)
@@ -86,7 +88,9 @@ async def rerun(visit: TheVisit, id: str) -> Response:
 
 @router.post("/runs/{id}/decide")
 async def decide(visit: TheVisit, id: str) -> Response:
-    decision = parsed(approvals.Decision, {name: visit.text(name) for name in ("step", "decision", "comment")})
+    decision = parsed(
+        approvals.Decision, {name: visit.text(name) for name in ("step", "decision", "comment")}
+    )
     decided = await approvals.decide(visit.context, visit.caller, id, decision)
     return visit.redirect(f"/runs/{id}", f"You have {decided['status']} it.")
 
@@ -96,7 +100,10 @@ def _bars(run: Run, entries: list[Entry]) -> dict[str, tuple[float, float]]:
     spans, end = {}, moments.instant(run["ended_at"]) or time.time()
     for step in filter(None, (entry["taken"] for entry in entries)):
         if step["status"] != "skipped" and (start := moments.instant(step["started_at"])):
-            spans[step["path"]] = start, max(end - start, 0) if step["duration"] is None else float(step["duration"])
+            spans[step["path"]] = (
+                start,
+                max(end - start, 0) if step["duration"] is None else float(step["duration"]),
+            )
     first = min((start for start, _ in spans.values()), default=0)
     whole = max((start + length - first for start, length in spans.values()), default=0) or 1
     return {
