@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from typing import Any, Literal, get_args
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
@@ -62,7 +62,7 @@ async def outcomes(context: Context, caller: Caller, name: str, by: Period) -> O
     first = (int(time.time()) // seconds - number + 1) * seconds
 
     def read(connection: Connection) -> list[Bucket]:
-        id = _readable(connection, caller, name).id
+        id = defined.find_for(connection, caller, "automation", name).id
         starts = range(first, first + number * seconds, seconds)
         return [_bucket(connection, id, start, start + seconds) for start in starts]
 
@@ -73,7 +73,7 @@ async def outcomes(context: Context, caller: Caller, name: str, by: Period) -> O
 
 async def changes(context: Context, caller: Caller, name: str, window: Window) -> Page[Changed]:
     def read(connection: Connection) -> Page[Changed]:
-        found = _readable(connection, caller, name)
+        found = defined.find_for(connection, caller, "automation", name)
         # An earlier automation may have had the name.
         query = select(audit).where(
             audit.c.name == name, audit.c.kind == "automation", audit.c.at >= found.created_at
@@ -94,12 +94,6 @@ async def changes(context: Context, caller: Caller, name: str, window: Window) -
         return {"items": items, "next_cursor": cursor}
 
     return await context.store.read(read)
-
-
-def _readable(connection: Connection, caller: Caller, name: str) -> Row[*tuple[Any, ...]]:
-    row = defined.find(connection, "automation", name)
-    caller.must_read(row.project, "automation", name)
-    return row
 
 
 def _bucket(connection: Connection, id: str, start: int, end: int) -> Bucket:

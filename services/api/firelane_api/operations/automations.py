@@ -62,8 +62,8 @@ class Details(Summary):
     webhook_enabled: bool | None
     signature: str | None
     """The scheme by which a webhook's senders prove who they are."""
-    minted_secret: bool | None
-    """Whether a webhook that mints its secret has one. Null for any other."""
+    mints_secret: bool
+    """Its webhook's secret was made here, and so can be rotated."""
     open: bool | None
     refused_senders: RefusedSenders | None
     mailbox_health: MailboxHealth | None
@@ -93,7 +93,7 @@ async def shown(context: Context, caller: Caller, name: str) -> Details:
         "trashed_at": time_of(row.trashed_at),
         "webhook_enabled": endpoint.enabled if endpoint and row.trigger == "webhook" else None,
         "signature": webhook.signature if webhook else None,
-        "minted_secret": bool(endpoint.secret) if endpoint and webhook and webhook.mints_secret else None,
+        "mints_secret": bool(webhook and webhook.mints_secret),
         "open": endpoint.open if endpoint and row.trigger == "email" else None,
         "refused_senders": refused,
         "mailbox_health": health.of_mailbox(context.mailboxes, row.id),
