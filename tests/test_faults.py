@@ -149,7 +149,7 @@ def double_a_slot(observed):
 
 
 def drop_an_alert(observed):
-    run = first(observed.alerts, "run_recovered").run
+    run = first((alert for alert in observed.alerts if alert.automation == "flaky"), "run_recovered").run
     observed.alerts = [alert for alert in observed.alerts if alert.run != run]
 
 
