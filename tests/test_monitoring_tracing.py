@@ -11,6 +11,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tests.api_calls import LOG
 from tests.harness import Deployment, eventually
+from tests.harness.deployment import COMMAND
 from tests.harness.client import ok
 from tests.harness.mail_senders import letter, send_mail
 
@@ -206,7 +207,7 @@ def test_a_collector_that_never_answers_holds_up_neither_runs_nor_shutdown(sink,
 
 def test_without_an_endpoint_the_sdk_is_not_imported_and_no_header_is_sent(sink, tmp_path):
     target = sink.target()
-    with Deployment(tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}) as deployment:
+    with Deployment(tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}, command=COMMAND) as deployment:
         deployment.wait_run(deployment.fire(deployment.add([{"http": {"url": target.url}}])), "succeeded")
         assert "firelane_platform.tracing" in deployment.logs()
         assert "opentelemetry.sdk" not in deployment.logs()

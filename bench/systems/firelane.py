@@ -11,6 +11,7 @@ from yarl import URL
 from bench.load import Door
 from firelane_store.sequence import seq_at
 from tests.harness import Deployment, Servers
+from tests.harness.deployment import COMMAND
 
 # The first condition lets the query use the partial index that leaves out successes.
 _UNFINISHED = "SELECT 1 FROM runs WHERE status <> 'succeeded' AND status IN ('queued', 'running') LIMIT 1"
@@ -25,7 +26,7 @@ class Firelane(contextlib.ExitStack):
     def __enter__(self):
         folder = Path(self.enter_context(self.rig.folder()))
         env = {"FIRELANE_SMTP_TRUSTED_RELAYS": "127.0.0.1/32"}
-        self.deployment = self.enter_context(Deployment(folder, self._servers, env=env))
+        self.deployment = self.enter_context(Deployment(folder, self._servers, env=env, command=COMMAND))
         self.logs, self.smtp_port = self.deployment.logs, self.deployment.smtp_port
         self._store = self.enter_context(contextlib.closing(self._connect()))
         return self

@@ -16,6 +16,7 @@ from sqlalchemy import text
 from firelane_platform.database.postgres import PostgresDatabase
 from firelane_platform.database.sqlite import SqliteDatabase
 from tests.harness.client import Client
+from tests.harness.forking import Forked
 from tests.harness.waiting import eventually
 from tests.servers import Kafka, Postgres, Redis, free_port
 
@@ -38,7 +39,7 @@ class Member:
     log: os.PathLike
     port: int = field(default_factory=free_port)
     smtp_port: int = field(default_factory=free_port)
-    process: subprocess.Popen | None = None
+    process: subprocess.Popen | Forked | None = None
 
     @property
     def url(self):
@@ -53,13 +54,15 @@ class Deployment(Client):
     """Without `servers` it is embedded, and every service's name stands for the one process.
 
     `replicas` is the number of processes of a service, which is 1 unless given and may be 0.
+    Processes are forked, unless a `command` is given that starts them.
     """
 
-    def __init__(self, folder, servers=None, replicas=None, env=None, command=COMMAND):
+    def __init__(self, folder, servers=None, replicas=None, env=None, command=None):
         self.folder = folder
         self.servers = servers
         self.embedded = servers is None
-        self.command = list(command)
+        self.command = list(command or COMMAND)
+        self._forks = command is None
         self.data = folder / "data"
         self.members = self._members(replicas or {})
         super().__init__(self.member("api").url, f"token-{uuid.uuid4().hex}")
@@ -76,8 +79,8 @@ class Deployment(Client):
     def __enter__(self):
         try:
             if not self.embedded:
-                migrated = self.cli("migrate")
-                assert migrated.returncode == 0, migrated.stderr
+                log = self.folder / "migrate.log"
+                assert self._launch(["migrate"], log).wait(120) == 0, log.read_text()
             self.start()
         except BaseException:
             self.__exit__()
@@ -95,11 +98,7 @@ class Deployment(Client):
         for member in members:
             if not member.alive:
                 ports = ["--port", str(member.port), "--smtp-port", str(member.smtp_port)]
-                with member.log.open("ab") as log:
-                    command = [*self.command, *member.arguments, *ports]
-                    member.process = subprocess.Popen(
-                        command, env=self.env, cwd=self.folder, stdout=log, stderr=log
-                    )
+                member.process = self._launch([*member.arguments, *ports], member.log)
         for member in members if wait else ():
             eventually(lambda member=member: self._is_ready(member), timeout=120)
 
@@ -147,6 +146,13 @@ class Deployment(Client):
 
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(asyncio.run, run()).result()
+
+    def _launch(self, arguments, log):
+        with log.open("ab") as output:
+            if self._forks:
+                return Forked(arguments, self.env, self.folder, log)
+            command = [*self.command, *arguments]
+            return subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=output, stderr=output)
 
     def _members(self, replicas):
         if self.embedded:

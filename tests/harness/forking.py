@@ -1,0 +1,62 @@
+"""Starting `firelane` from a process that has its libraries loaded, which saves a second of CPU each time.
+
+Firelane's own modules are imported afresh, so they read their environment as in any other process.
+"""
+
+import multiprocessing.connection
+import os
+import runpy
+import subprocess
+import sys
+import threading
+
+_LIBRARIES = """
+aiohttp aiokafka aiosmtpd.smtp aiosmtplib alembic.command alembic.config asyncpg click croniter
+cryptography.hazmat.primitives.ciphers.aead dkim dns.asyncresolver fastapi faststream.kafka httptools jinja2
+msgspec prometheus_client pydantic_settings redis.asyncio ruamel.yaml simplejson spf uvicorn uvloop
+sqlalchemy.dialects.postgresql.asyncpg sqlalchemy.dialects.sqlite sqlalchemy.ext.asyncio
+"""
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload([*_LIBRARIES.split(), __name__])
+# Starting a process also polls the others, and an exit status can be read only once.
+_TURN = threading.Lock()
+
+
+class Forked:
+    """The part of `subprocess.Popen` that the tests use."""
+
+    def __init__(self, arguments, env, cwd, log):
+        self._process = _CONTEXT.Process(target=_run, args=(arguments, env, cwd, log))
+        with _TURN:
+            self._process.start()
+        self.pid = self._process.pid
+
+    @property
+    def returncode(self):
+        with _TURN:
+            return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def wait(self, timeout):
+        if self.poll() is None:
+            multiprocessing.connection.wait([self._process.sentinel], timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired("firelane", timeout)
+        return self.returncode
+
+
+def _run(arguments, env, cwd, log):
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
+    output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    sys.argv = ["firelane", *arguments]
+    runpy.run_module("firelane_cli", run_name="__main__")
