@@ -11,8 +11,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tests.api_calls import LOG
 from tests.harness import Deployment, eventually
-from tests.harness.deployment import COMMAND
 from tests.harness.client import ok
+from tests.harness.deployment import COMMAND
 from tests.harness.mail_senders import letter, send_mail
 
 SENDER = "00f067aa0ba902b7"
