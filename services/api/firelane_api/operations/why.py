@@ -14,10 +14,12 @@ from firelane_api.operations import defined, fates, timetable, vitals
 from firelane_api.operations.fates import Delivery
 from firelane_api.operations.forms import Time, time_of
 from firelane_api.operations.vitals import Finding, Vitals, finding
+from firelane_contracts.definitions.tables import Table
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.plans import Plan
 from firelane_contracts.statuses import Action, AutomationStatus
 from firelane_platform.database.sql import among
+from firelane_store import resources
 from firelane_store.lifecycle import AutomationState
 from firelane_store.schema.definitions import definitions, versions
 from firelane_store.schema.organization import audit, projects, secrets
@@ -74,7 +76,7 @@ def _from_records(
     findings = [timeline.told(f"{name} is", now)]
     if at is not None:
         findings += _back_then(connection, state, timeline, at, now)
-    findings += _failing(connection, state)
+    findings += [*_failing(connection, state), *_of_tables(connection, state)]
     if state.trigger.webhook and state.endpoint and not state.endpoint.enabled:
         findings.append(finding("webhook_off", "Its webhook is switched off, so senders get 404."))
     schedule, next_slot = state.trigger.schedule, None
@@ -105,6 +107,20 @@ def _failing(connection: Connection, state: AutomationState) -> Iterator[Finding
             f" Once the cause is fixed: firelane replay -a {state.plan.name} --since {since}"
         )
         yield finding("failing", text)
+
+
+def _of_tables(connection: Connection, state: AutomationState) -> Iterator[Finding]:
+    for name in state.trigger.watched:
+        table = resources.find(connection, Table, name)
+        if table is None or not table.serves(state.plan.project):
+            yield finding(
+                "table", f"The table {name} is gone or private to another project, so it fires nothing."
+            )
+    if record := state.trigger.record:
+        if record.on == "matches":
+            text = "It fires only when a record begins to match. No other change leaves an entry."
+            yield finding("table", text, False)
+        yield finding("table", "An import fires it only when asked to.", False)
 
 
 class _Timeline:

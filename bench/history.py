@@ -1,0 +1,134 @@
+"""A large history, written by SQL, and the time that each page and list call takes on it."""
+
+import statistics
+import time
+from typing import NamedTuple
+
+from firelane_store.sequence import seq_at
+from tests.harness.client import Client, ok
+from tests.harness.people import Person
+
+PROJECTS = 50
+_DAYS = 29
+_BATCH = 100_000
+# Uneven, as real histories are: auto-0000 has 40% of the runs, auto-0001 has 10% and skipped them all,
+# and the last fifth of the automations never ran.
+_RUNS = """
+with recursive numbers(i) as (
+    select cast(:low as bigint) union all select i + 1 from numbers where i < :last
+),
+made as (
+    select i, cast(:began as double precision) + i * cast(:gap as double precision) as at,
+        case when i % 10 < 4 then 0 when i % 10 = 4 then 1 else 2 + i / 10 * 7919 % :busy end as number,
+        case when i % 10 = 4 then 'skipped' when i % 37 = 0 then 'failed' when i % 101 = 0 then 'refused'
+            when i % 9973 = 0 then 'timed_out' else 'succeeded' end as status
+    from numbers
+)
+insert into runs
+    (seq, id, definition_id, version, trigger, size, status, error, accepted_at, started_at, ended_at)
+select cast(:first as bigint) + i * cast(:stride as bigint),
+    'f' || cast(1000000000000000 + i as text) || '000000000000000', definitions.id, 1, 'webhook', 0, status,
+    case when status = 'failed' then 'Step 1 (http) failed: POST was answered with 500' end, at, at, at + 0.1
+from made cross join definitions
+where kind = 'automation' and name = 'auto-' || substr(cast(10000 + number as text), 2)
+"""
+_STEPS = """
+insert into steps (run_seq, nested, path, record)
+select seq, false, '0', :record from runs where seq >= :first and status = 'succeeded'
+"""
+_RECORD = b'{"id":null,"kind":"log","status":"succeeded","attempts":1,"started_at":1,"log":["Hello"]}'
+_PATHS = (
+    "/automations",
+    "/automations?search=499",
+    "/automations?cadence=daily&tag=tag-3&owner=admin",
+    "/automations?senders=allowlist",
+    "/automations?status=paused",
+    "/automations/auto-0000",
+    "/automations/auto-0001",
+    "/automations/auto-0000/why",
+    "/automations/auto-0000/changes",
+    "/runs",
+    "/runs?status=succeeded",
+    "/runs?status=failed",
+    "/runs?status=timed_out",
+    "/runs?automation=auto-0000",
+    "/runs?automation=auto-0001&status=succeeded",
+    "/runs?workflow=shared",
+    "/runs?workflow=shared&status=failed",
+    "/runs/f1000000000000001000000000000000",
+    "/workflows",
+    "/workflows/shared",
+)
+_API_ONLY = (
+    "/automations?limit=1000",
+    "/runs?limit=1000",
+    "/runs?status=failed&status=refused&status=succeeded",
+)
+
+
+class Readers(NamedTuple):
+    admin: Client
+    many: Person
+    """A member who reads all projects but the one with the two busiest automations."""
+    few: Person
+    """A member who reads one quiet project."""
+
+
+def fill(deployment, automations=5000, runs=1_000_000):
+    """For a new deployment. Takes up to 10,000 automations."""
+    deployment.apply({"workflows": {"shared": {"steps": [{"log": "Hello"}]}}})
+    size = automations // PROJECTS
+    for project in range(PROJECTS):
+        numbers = range(project * size, (project + 1) * size)
+        written = {f"auto-{number:04}": _automation(number) for number in numbers}
+        deployment.apply({"project": f"team-{project}", "automations": written})
+    _add_runs(deployment, runs, busy=automations * 4 // 5 - 2)
+    readers = Readers(deployment, Person(deployment), Person(deployment))
+    grant = "insert into project_people (user_id, project, maintains) select users.id, projects.name, false"
+    for person, which in ((readers.many, "<> 'team-0'"), (readers.few, "= 'team-7'")):
+        where = f"users.name = :name and projects.name like 'team-%' and projects.name {which}"
+        deployment.sql(f"{grant} from users, projects where {where}", name=person.name)
+    if not deployment.embedded:
+        # What autovacuum would do within a minute. SQLite never has statistics.
+        deployment.sql("analyze")
+    return readers
+
+
+def timings(readers, repeats=3):
+    """The median milliseconds of each call, by reader and path. What a reader cannot reach is left out."""
+    found = {}
+    for who, client in readers._asdict().items():
+        for path in (*_PATHS, *(f"/api/v1{path}" for path in (*_PATHS, *_API_ONLY))):
+            if who == "admin" or not ("auto-000" in path or "/runs/f" in path):
+                found[who, path] = statistics.median(_milliseconds(client, path) for _ in range(repeats))
+    return found
+
+
+def _milliseconds(client, path):
+    began = time.perf_counter()
+    response = client.api.get(client.url + path)
+    took = (time.perf_counter() - began) * 1000
+    if not response.is_success:
+        ok(response)
+    return took
+
+
+def _automation(number):
+    triggers = (
+        {"webhook": {}},
+        {"webhook": {}},
+        {"schedule": {"cron": f"{number % 60} {number % 23} * * *"}},
+        {"email": {"allow": ["example.com"]}},
+    )
+    target = {"workflow": "shared"} if number % 3 == 2 else {"steps": [{"log": "Hello"}]}
+    return {"trigger": triggers[number % 4], "tags": [f"tag-{number % 21}"], **target}
+
+
+def _add_runs(deployment, count, busy):
+    gap = _DAYS * 86400 / count
+    began = time.time() - _DAYS * 86400 - 60
+    keys = {"first": seq_at(began), "stride": seq_at(gap), "began": began, "gap": gap, "busy": busy}
+    # In batches, so that the deployment's own writes are not locked out for long.
+    for low in range(0, count, _BATCH):
+        deployment.sql(_RUNS, low=low, last=min(low + _BATCH, count) - 1, **keys)
+    deployment.sql(_STEPS, record=_RECORD, first=keys["first"] + max(count - _BATCH, 0) * keys["stride"])
