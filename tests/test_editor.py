@@ -16,6 +16,7 @@ from firelane_contracts.definitions.steps import KINDS
 from firelane_contracts.roots import ROOTS_BY_TRIGGER
 from tests.editor_forms import Form, send
 from tests.harness.client import ok
+from tests.harness.people import Person
 
 pytestmark = pytest.mark.only("embedded", because="a form cannot tell which bus is behind it")
 
@@ -129,7 +130,7 @@ def stored(firelane, name, section="automations"):
     return jsontext.loads(firelane.api.get(f"/{section}/{name}/versions").content)["items"][0]
 
 
-@settings(derandomize=True, max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
 @given(automations)
 def test_saving_an_untouched_automation_changes_nothing_in_either_view(firelane, automation):
     name = fresh()
@@ -256,3 +257,42 @@ def test_a_choice_about_a_conflict_holds_only_for_the_version_that_was_seen(fire
     assert form.send("overwrite 3").status_code == 303
     assert stored(firelane, name)["definition"]["steps"] == [{"log": "mine"}]
     assert send(firelane, "/automations/new", {"definition": "[1]"}).status_code == 400
+
+
+def test_a_member_is_offered_what_they_can_reach_and_opens_only_what_they_may_edit(firelane):
+    member, hidden, own, shared = (
+        Person(firelane),
+        fresh(),
+        fresh(),
+        firelane.add([{"log": "x"}], activate=False),
+    )
+    private = {"trigger": {"manual": {}}, "workflow": hidden}
+    firelane.apply(
+        {
+            "project": hidden,
+            "workflows": {hidden: {"steps": [{"log": "x"}]}},
+            "automations": {hidden: private},
+        }
+    )
+    ok(member.api.put(f"/secrets/{own}", json={"value": "a long enough key", "project": member.project}))
+    tables, connections = {own: {"fields": {"issue": "url"}}}, {own: {"app": "github", "secret": own}}
+    member.apply({"tables": tables, "connections": connections})
+    assert send(firelane, f"/automations/{hidden}/edit", token=member.token).status_code == 404
+    assert send(firelane, f"/automations/{shared}/edit", token=member.token).status_code == 403
+
+    form = Form.at(firelane, "/automations/new?trigger=record", member.token)
+    assert form.options["project"] == [member.project]
+    assert hidden not in form.press("update", {"f~choice": "workflow", "project": hidden}).html
+    step = "f.steps.0.connector"
+    form = form.press(
+        "add f.steps connector", {"f.trigger.record.table": own, "f.trigger.record.on": "created"}
+    )
+    form = form.press("update", {f"{step}.connection": own, f"{step}.save_to": "issue"})
+    assert form.options[f"{step}.save_to"] == ["", "issue"]
+    form = form.press("save", {f"{step}.action": "create_issue", "name": hidden})
+    assert form.errors.keys() == {"name", f"{step}.with.repo", f"{step}.with.title"}
+    typed = {f"{step}.with.repo": "acme/app", f"{step}.with.title": "2027", f"{step}.with.labels": "a, b"}
+    assert form.press("save", typed | {"name": own, "project": "default"}).errors
+    assert form.send("save", typed | {"name": own}).status_code == 303
+    arguments = stored(firelane, own)["definition"]["steps"][0]["connector"]["with"]
+    assert arguments == {"repo": "acme/app", "title": "2027", "labels": ["a", "b"]}

@@ -5,6 +5,8 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
+from tests.harness.people import PASSWORD, Person
+
 pytestmark = pytest.mark.only("embedded", because="a page cannot tell which bus is behind it")
 
 
@@ -77,7 +79,11 @@ def test_a_schedule_is_made_reordered_rehearsed_and_saved_through_a_conflict(new
     assert (both["description"], both["steps"][1]) == ("Theirs", {"log": "Mine"})
 
 
-def test_a_webhook_is_mapped_and_filtered_and_outlives_a_session(page, firelane, axe):
+def test_a_webhook_is_mapped_and_filtered_and_outlives_a_session(new_page, firelane, axe):
+    page, member = new_page(firelane), Person(firelane)
+    page.context.add_cookies(
+        [{"name": "firelane_session", "value": member.session.cookie, "url": firelane.url}]
+    )
     name = f"orders-{uuid.uuid4().hex[:8]}"
     page.goto("/automations/new?trigger=webhook")
     page.get_by_label("Name", exact=True).fill(name)
@@ -101,13 +107,14 @@ def test_a_webhook_is_mapped_and_filtered_and_outlives_a_session(page, firelane,
     press(page, "Form")
     expect(page.get_by_label("Message")).to_have_value("Got {{item.id}}")
 
-    page.context.set_extra_http_headers({})
+    page.context.clear_cookies()
     press(page, "Save and activate")
     expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
-    page.context.set_extra_http_headers({"authorization": f"Bearer {firelane.token}"})
+    assert page.request.post("/api/v1/session", data={"email": member.email, "password": PASSWORD}).ok
     press(page, "Save and activate")
     firelane.webhook_secrets[name] = page.locator("#secret code").inner_text()
     firelane.webhook_urls[name] = firelane.automation(name)["webhook_url"]
+    assert firelane.automation(name)["project"] == member.project
     paid = firelane.wait_run(firelane.fire(name, {"status": "paid", "orders": [{"id": 7}]}), "succeeded")
     assert "Got 7" in str(paid["steps"])
     firelane.wait_run(firelane.fire(name, {"status": "open", "orders": [{"id": 8}]}), "skipped")

@@ -57,7 +57,7 @@ function take(text) {
 
 document.addEventListener("input", ({ target }) => open(target));
 document.addEventListener("focusin", ({ target }) => target.value === "" && open(target));
-document.addEventListener("focusout", () => queueMicrotask(close));
+document.addEventListener("focusout", ({ target }) => queueMicrotask(() => target === box && close()));
 menu.addEventListener("mousedown", (event) => event.preventDefault());
 menu.addEventListener("click", ({ target }) => target.role === "option" && take(target.textContent));
 
