@@ -24,7 +24,7 @@ async def new_automation(visit: TheVisit, trigger: str = "", workflow: str = "")
     """Posting `definition` and `name` opens a proposal for review."""
     seed = building.seed(shapes.of_model("Trigger").fields.get(trigger))
     start: dict[str, Any] = {"trigger": {trigger: seed} if isinstance(seed, dict) else {}}
-    start |= {"workflow": workflow} if workflow else {"steps": []}
+    start["workflow" if workflow else "steps"] = workflow or []
     return await _new(visit, "automation", start)
 
 

@@ -47,7 +47,11 @@ class Sheet:
 
     def take_form(self, reach: Reach, posted: Posted) -> None:
         form, had_schedule = self.form(reach), dig(self.draft, "trigger", "schedule")
-        self.draft = _mapping(form.read(posted))
+        read = _mapping(form.read(posted))
+        # In the YAML view, conditions belong above the steps even if they were added later.
+        self.draft = {
+            key: read[key] for key in texts.MODELS[self.subject.kind].model_fields if key in read
+        } | read
         if posted.get("do", "").startswith("remove "):
             self.undo = jsontext.dumps(_mapping(form.read({**posted, "do": ""}))).decode()
         schedule = dig(self.draft, "trigger", "schedule")
