@@ -1,8 +1,11 @@
 """A large history, written by SQL, and the time that each page and list call takes on it."""
 
+import asyncio
 import statistics
 import time
 from typing import NamedTuple
+
+import asyncpg
 
 from firelane_store.sequence import seq_at
 from tests.harness.client import Client, ok
@@ -89,8 +92,7 @@ def fill(deployment, automations=5000, runs=1_000_000):
         where = f"users.name = :name and projects.name like 'team-%' and projects.name {which}"
         deployment.sql(f"{grant} from users, projects where {where}", name=person.name)
     if not deployment.embedded:
-        # What autovacuum would do within a minute. SQLite never has statistics.
-        deployment.sql("analyze")
+        asyncio.run(_vacuum(deployment.env["FIRELANE_DATABASE_URL"]))
     return readers
 
 
@@ -102,6 +104,13 @@ def timings(readers, repeats=3):
             if who == "admin" or not ("auto-000" in path or "/runs/f" in path):
                 found[who, path] = statistics.median(_milliseconds(client, path) for _ in range(repeats))
     return found
+
+
+async def _vacuum(url):
+    """What autovacuum would have done while such a history grew. SQLite never has statistics."""
+    connection = await asyncpg.connect(url)
+    await connection.execute("vacuum analyze")
+    await connection.close()
 
 
 def _milliseconds(client, path):

@@ -19,7 +19,8 @@ def pages(*, public: bool = False, most_bytes: int = MB) -> APIRouter:
 
     class PageRoute(APIRoute):
         def __init__(self, path: str, endpoint: Callable[..., Awaitable[Any]], **options: Any) -> None:
-            super().__init__(path, endpoint, **options | {"response_model": None})
+            options["response_model"] = None
+            super().__init__(path, endpoint, **options)
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()

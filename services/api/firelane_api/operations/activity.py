@@ -87,7 +87,7 @@ async def changes(context: Context, caller: Caller, name: str, window: Window) -
                 "actor": row.actor,
                 "action": row.action,
                 "detail": detail,
-                "differences": edits.get(detail.get("version"), []),
+                "differences": edits.get(detail.get("version", 0), []),
             }
             for row, detail in zip(rows, details, strict=True)
         ]

@@ -97,11 +97,12 @@ def _senders(entry: AutomationEntry) -> SenderRule | None:
 
 def _cadence(entry: AutomationEntry) -> Cadence | None:
     if schedule := entry.trigger.schedule:
-        return "once" if schedule.at else _recurrence(schedule.calendar)
+        return "once" if schedule.at else _recurrence(schedule.calendar)  # type: ignore[arg-type]
     return None
 
 
 @lru_cache(maxsize=16_384)
 def _recurrence(calendar: Calendar) -> Cadence:
+    """Every calendar is a frozen dataclass, though the protocol does not promise a hash."""
     gap = calendar.shortest_gap()
     return next((cadence for cadence, least in _LEAST_GAPS.items() if gap >= least), "minutes")

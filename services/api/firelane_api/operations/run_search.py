@@ -21,7 +21,7 @@ Conditions = list[ColumnElement[bool]]
 
 _GLANCE = 4000
 _SHALLOW = 30
-_MOST_PASSED_OVER = 20_000
+_MOST_PASSED_OVER = 5000
 
 
 class Search:
@@ -98,7 +98,9 @@ class Search:
 
     def _nth_of_all(self, number: int, conditions: Conditions) -> int | None:
         query = select(runs.c.seq).where(*conditions).order_by(runs.c.seq.desc())
-        return self._connection.scalar(query.offset(number - 1).limit(1))
+        seq: int | None = self._connection.scalar(query.offset(number - 1).limit(1))
+        return seq
 
     def _highest(self, seq: ColumnElement[Any], ids: set[str]) -> int | None:
-        return self._connection.scalar(select(func.max(seq)).where(among(definitions.c.id, ids)))
+        found: int | None = self._connection.scalar(select(func.max(seq)).where(among(definitions.c.id, ids)))
+        return found

@@ -183,7 +183,7 @@ class _Reader:
 
 
 def _began_before(taken: run_views.Step, run: Row[*tuple[Any, ...]]) -> bool:
-    return (moments.instant(taken["started_at"]) or 0) < run.accepted_at - 0.001
+    return (moments.instant(taken["started_at"]) or 0) < float(run.accepted_at) - 0.001
 
 
 def _blank(path: str, id: str | None, kind: str, taken: run_views.Step | None) -> Entry:

@@ -61,8 +61,9 @@ async def run(visit: TheVisit, id: str, focus: Focus = "") -> Response:
             raise
         return await visit.show("run/approver.html", approvals=asked)
     bars = _bars(timeline["run"], timeline["steps"])
-    values = {"approvals": asked, "bars": bars, "focus": focus, "page_size": timelines.ITEMS}
-    return await visit.show("run/run.html", **timeline, **values)
+    return await visit.show(
+        "run/run.html", **timeline, approvals=asked, bars=bars, focus=focus, page_size=timelines.ITEMS
+    )
 
 
 @router.post("/runs/{id}/stop")
