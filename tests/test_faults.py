@@ -170,7 +170,27 @@ def dead_letter_a_good_record(observed):
     observed.dead_letters.add(b"{}")
 
 
+def enter_a_record_twice(observed):
+    observed.ledger.append(observed.ledger[0])
+
+
+def increase_twice(observed):
+    observed.ledger[0] = observed.ledger[0][0], 2
+
+
+def ask_a_finished_turn_again(observed):
+    observed.model_calls.append(observed.model_calls[0])
+
+
+def ask_an_approver_twice(observed):
+    observed.asked_to_approve.append(observed.asked_to_approve[0])
+
+
 DOCTORINGS = {
+    enter_a_record_twice: "wrong record",
+    increase_twice: "wrong record",
+    ask_a_finished_turn_again: "model call repeated",
+    ask_an_approver_twice: "alert lost or repeated",
     swap_a_run_for_a_stranger: "lost",
     leave_a_run_waiting: "lost",
     run_a_mail_twice: "second run",

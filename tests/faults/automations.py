@@ -2,8 +2,15 @@
 
 from typing import NamedTuple
 
+from tests.harness.model_server import use
+
 FAILS = "-fails"
 """The sink answers 500 to a token that ends so."""
+APPROVER = "admin@example.com"
+WRITERS = ("records", "agent")
+"""Each of their runs adds its token to the table `ledger`, where `tally` then counts it."""
+
+_ENTER = {"create_record": {"table": "ledger", "fields": {"name": "{{webhook.token}}"}}}
 
 
 class Kind(NamedTuple):
@@ -22,12 +29,15 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "plain": Kind((0,), 0.58),
+    "plain": Kind((0,), 0.54),
     "keyless": Kind((0,), 0.15),
     "steps": Kind((0, 0.3, 0), 0.1),
     "waits": Kind((0, {"wait": "1s"}, 0), 0.04),
     "once": Kind((0.3,), 0.04),
     "mail": Kind((0,), 0.03),
+    "records": Kind((_ENTER, 0), 0.02),
+    "approval": Kind((0, {"approval": {"approvers": APPROVER}}, 0), 0.01),
+    "agent": Kind(({"agent": "clerk"},), 0.01),
     "queue-1": Kind((0.03, 0), 0.03, limit=1, keys=16),
     "queue-2": Kind((0.1,), 0.03, limit=2, keys=12),
     # One at a time, so that the order of its failures, and with it each alert, is known.
@@ -39,8 +49,25 @@ KINDS = {
 }
 
 
-def definitions(sink_url):
-    return {"automations": {name: _automation(name, kind, sink_url) for name, kind in KINDS.items()}}
+def conversation(model_server):
+    """The clerk's: it enters the token that is its task, and then says so."""
+    return model_server.script(
+        lambda asked: use("create_record", table="ledger", fields={"name": asked.prompt}), "Entered."
+    )
+
+
+def definitions(sink_url, script):
+    tally = {
+        "trigger": {"record": {"table": "ledger", "on": "created"}},
+        "steps": [{"update_record": {"increase": {"counted": 1}}}],
+    }
+    clerk = {"instructions": script.tag, "tables": ["ledger"], "approved_actions": ["create_record"]}
+    automations = {name: _automation(name, kind, sink_url) for name, kind in KINDS.items()}
+    return {
+        "tables": {"ledger": {"fields": {"name": "text", "counted": "number"}}},
+        "agents": {"clerk": clerk},
+        "automations": {**automations, "tally": tally},
+    }
 
 
 def _automation(name, kind, sink_url):
@@ -50,6 +77,8 @@ def _automation(name, kind, sink_url):
         trigger, token = {"schedule": {"every": f"{kind.every}s", "overlap": overlap}}, "{{schedule.at}}"
     elif name == "mail":
         trigger, token = {"email": {"allow": ["acme.example"]}}, "{{email.subject}}"
+    elif name == "agent":
+        return {"trigger": trigger, "task": token, **kind.steps[0]}
     steps = list(kind.steps)
     for number in kind.calls:
         steps[number] = {"http": {"url": f"{sink_url}/{name}/{number}/{{{{run.id}}}}/{token}"}}

@@ -4,7 +4,7 @@ from bisect import bisect_right, insort
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.faults.automations import FAILS, KINDS
+from tests.faults.automations import FAILS, KINDS, WRITERS
 from tests.faults.recovery import Streaks, owed_slots, run_ids
 
 # From the sink's answer to the step's checkpoint, on a busy machine: until then the step is in flight.
@@ -21,6 +21,8 @@ def violations(observed):
         "second run": _second_runs,
         "wrong outcome": _wrong_outcomes,
         "step repeated": _repeats,
+        "model call repeated": _model_calls,
+        "wrong record": _records,
         "limit exceeded": _over_limit,
         "out of order": _out_of_order,
         "slot without exactly one entry": _slots,
@@ -149,6 +151,29 @@ def _repeats(evidence):
                 yield f"Step {first.step} of run {run}, sent at {first.began:.3f}, was repeated with no fault"
 
 
+def _model_calls(evidence):
+    thaws = [fault.ended for fault in evidence.interruptions if fault.freezes]
+    last = {}
+    for token, turn, at in evidence.observed.model_calls:
+        if any(abs(at - thaw) <= _THAW_SECONDS for thaw in thaws):
+            continue
+        earlier, then = last.get(token, (-1, at))
+        in_flight = evidence.was_interrupted(then - _CHECKPOINT_SECONDS, then + _CHECKPOINT_SECONDS)
+        if turn < earlier or (turn == earlier and not in_flight):
+            yield f"Turn {turn} of {token} was asked at {at:.3f}, after turn {earlier}"
+        last[token] = turn, at
+
+
+def _records(evidence):
+    observed = evidence.observed
+    owed = {one.token for one in observed.deliveries if one.kind in WRITERS and evidence.ids[one.token]}
+    entered = Counter(token for token, _ in observed.ledger)
+    for token in owed | entered.keys():
+        if entered[token] != (token in owed):
+            yield f"{token} is in the ledger {entered[token]} times"
+    yield from (f"{token} was counted {times} times" for token, times in observed.ledger if times != 1)
+
+
 def _over_limit(evidence):
     for (kind, key), lane in evidence.lanes().items():
         edges = sorted(edge for id, began, ended in lane for edge in ((began, 1, id), (ended, 2, id)))
@@ -184,6 +209,9 @@ def _alerts(evidence):
     turn, owed = evidence.streaks.turn, set(evidence.streaks.owed)
     inbox = Counter(turn(one) for one in _by(observed, "inbox"))
     failed = {run.id: run.kind for run in observed.runs if run.status == "failed"}
+    asked = Counter(observed.asked_to_approve)
+    for run in (run.id for run in observed.runs if run.kind == "approval" and asked[run.id] != 1):
+        yield f"The approver was asked {asked[run]} times about run {run}"
     for alert in owed - inbox.keys():
         yield f"{alert} is not in the inbox"
     for one in _by(observed, "inbox"):

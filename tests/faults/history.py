@@ -12,10 +12,13 @@ from firelane_store.sequence import seq_at
 from tests.faults.observations import Alert, Run
 
 _RUNS = """SELECT runs.id, name, runs.status, error, slot, accepted_at, ended_at
-FROM runs JOIN definitions ON definitions.id = definition_id WHERE runs.seq >= {}"""
-_STEPS = "SELECT id, path, record FROM runs JOIN steps ON run_seq = seq"
-_OF_LIVE_RUNS = " WHERE status <> 'succeeded' AND status IN ('queued', 'running', 'waiting')"
-_INBOX = "SELECT seq, kind, automation, run_id, at FROM notifications"
+FROM runs JOIN definitions ON definitions.id = definition_id WHERE name <> 'tally' AND runs.seq >= {}"""
+_STEPS = "SELECT id, path, record FROM runs JOIN steps ON run_seq = seq AND NOT nested"
+_OF_LIVE_RUNS = (
+    " WHERE status <> 'succeeded' AND status IN ('queued', 'running', 'waiting', 'awaiting_approval')"
+)
+_INBOX = "SELECT seq, kind, automation, run_id, at FROM notifications WHERE kind <> 'approval_requested'"
+_ASKED = "SELECT run_id FROM notifications WHERE kind = 'approval_requested'"
 _AWAY = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, sqlite3.OperationalError)
 
 
@@ -43,6 +46,9 @@ class History:
 
     async def inbox(self):
         return [Alert("inbox", *row) for row in await self._query(_INBOX)]
+
+    async def asked_to_approve(self):
+        return [run for (run,) in await self._query(_ASKED)]
 
     async def note_steps(self, which=""):
         finished = self._observed.finished_steps

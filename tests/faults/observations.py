@@ -69,6 +69,12 @@ class Observed:
     finished_steps: dict = field(default_factory=dict)
     """By (run, step): when it succeeded, by the first committed record that was seen to say so."""
     requests: list = field(default_factory=list)
+    ledger: list = field(default_factory=list)
+    """For each record: its token, and how often the record trigger's run counted it."""
+    model_calls: list = field(default_factory=list)
+    """(token, turn, when), in the order of arrival."""
+    asked_to_approve: list = field(default_factory=list)
+    """The run of each request in the approver's inbox."""
     alerts: list = field(default_factory=list)
     faults: list = field(default_factory=list)
     poison: set = field(default_factory=set)

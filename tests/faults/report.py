@@ -63,6 +63,9 @@ def _totals(observed):
         "steps in flight sent again, with the same key": sent.total() - len(sent),
         "requests that a frozen runner sent late": len(evidence.late),
         "at_most_once outcomes unknown": sum("Outcome unknown" in (run.error or "") for run in observed.runs),
+        "records": len(observed.ledger),
+        "approvals": len(observed.asked_to_approve),
+        "model calls": len(observed.model_calls),
         "alerts": len(inbox),
         "alerts that name a later failure of their streak": sum(
             evidence.streaks.turn(alert) != (alert.kind, alert.run) for alert in inbox

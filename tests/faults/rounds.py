@@ -16,6 +16,7 @@ from tests.faults.checker import violations
 from tests.faults.observations import Alert, Fault
 from tests.faults.recovery import recoveries
 from tests.harness import eventually
+from tests.harness.client import ok
 
 _PATIENCE = 40
 _MOST_PER_SECOND = 250
@@ -62,6 +63,9 @@ class Round:
             runs=runs,
             requests=[one for one in observed.requests if one.run in kept or not KINDS[one.kind].every],
             alerts=[*observed.alerts, *stage.run(stage.history.inbox()), *self._mails()],
+            ledger=list(self._ledger()),
+            model_calls=[(asked.prompt, asked.turn, asked.at) for asked in stage.script.requests],
+            asked_to_approve=stage.run(stage.history.asked_to_approve()),
             dead_letters=stage.run(persist(self._dead_letters)) if stage.bus else set(),
         )
 
@@ -123,7 +127,7 @@ class Round:
 
     def _wait_for_the_rest(self):
         """What is still missing after this long is for the checker to report."""
-        unfinished = ("lost", "slot without exactly one entry", "alert lost or repeated")
+        unfinished = ("lost", "slot without exactly one entry", "alert lost or repeated", "wrong record")
 
         def all_there():
             time.sleep(1)
@@ -133,8 +137,17 @@ class Round:
         with contextlib.suppress(AssertionError):
             eventually(all_there, timeout=_PATIENCE / 2)
 
+    def _ledger(self):
+        page = {"next_cursor": ""}
+        while page["next_cursor"] is not None:
+            query = {"limit": 1000, "cursor": page["next_cursor"]}
+            page = ok(self._stage.firelane.api.get("/tables/ledger/records", params=query))
+            yield from ((one["name"], one["fields"]["counted"]) for one in page["items"])
+
     def _mails(self):
         for _, mail in self._stage.mail_sink.received:
+            if "approval" in mail["subject"]:
+                continue
             about = re.search(r"Automation (\S+)", mail["subject"])
             yield Alert("mail", mail["message-id"], "", about and about[1], None, 0)
 

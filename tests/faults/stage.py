@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 from firelane_platform.bus.kafka import KafkaBus
 from firelane_platform.settings import Settings
-from tests.faults.automations import definitions
+from tests.faults.approver import approver
+from tests.faults.automations import conversation, definitions
 from tests.faults.background import Background
 from tests.faults.history import History
 from tests.faults.observations import Observed
@@ -15,6 +16,7 @@ from tests.faults.traffic import Traffic
 from tests.harness import Deployment, MailSink, Servers
 from tests.harness.client import ok
 from tests.harness.deployment import SERVICES
+from tests.harness.model_server import ModelServer
 from tests.servers import Kafka, Postgres, Redis, free_port
 
 LEASE_SECONDS = Settings.model_fields["lease_seconds"].default
@@ -48,12 +50,16 @@ class Stage(Background):
         calls = self.enter(sink(port, self.observed))
         self.mail_sink = self.enter_context(MailSink())
         env = {"FIRELANE_SMTP_URL": self.mail_sink.url, "FIRELANE_SMTP_TRUSTED_RELAYS": "127.0.0.1/32"}
+        models = self.enter_context(ModelServer())
+        self.script, env = conversation(models), env | models.env
         servers = self._start_servers() if self._brokers else None
         firelane = Deployment(self._folder, servers, dict.fromkeys(SERVICES, 2), env)
         self.firelane = self.enter_context(firelane)
         route = {"url": f"http://127.0.0.1:{port}/alerts", "secret": firelane.add_secret("signs-the-alerts")}
-        ok(firelane.api.patch("/settings", json={"alerts": {"webhook": route}}))
-        firelane.apply(definitions(f"http://127.0.0.1:{port}"))
+        limits = {"daily_limit": 10**6, "monthly_budget": 10**9}
+        ok(firelane.api.patch("/settings", json={"alerts": {"webhook": route}, "ai": limits}))
+        firelane.apply(definitions(f"http://127.0.0.1:{port}", self.script))
+        self.enter(approver(firelane, self.observed))
         if servers:
             self.prefix = firelane.env["FIRELANE_KAFKA_PREFIX"]
             self.bus = KafkaBus(Settings(kafka_bootstrap=self.kafka.bootstrap, kafka_prefix=self.prefix))
