@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench.scenarios import latency, mail, memory, rates, replay, schedules
+from bench.scenarios import aging, latency, mail, memory, rates, replay, schedules
 from bench.systems import OURS
 
 
@@ -30,5 +30,6 @@ SCENARIOS = {
     "schedules": Scenario(schedules.schedules, leaves_work=True),
     "waiting": Scenario(memory.waiting, leaves_work=True),
     "backlog": Scenario(memory.backlog, leaves_work=True),
-    "soak": Scenario(rates.soak, leaves_work=True),
+    "pages": Scenario(aging.pages, leaves_work=True),
+    "soak": Scenario(aging.soak, leaves_work=True),
 }

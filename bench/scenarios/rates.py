@@ -1,15 +1,10 @@
 """Runs a second, for jobs of several shapes."""
 
-import statistics
-import time
-
 from bench import rounds, tuning
 from bench.results import PLAIN
 from bench.rounds import Job
 
 _ROUND_SECONDS = 3
-_SOAK_SECONDS = 300
-_SOAK_WINDOWS = 20
 
 
 def main(trial):
@@ -39,26 +34,6 @@ def many(trial):
     """The traffic spread over 1,000 automations."""
     plain(trial)
     _rate(trial, "many", Job(copies=min(trial.size(1000), 1000)))
-
-
-def soak(trial):
-    """Five minutes of the main job, in 20 windows."""
-    job, windows, total = Job(), [], 0
-    doors, rate = tuning.prepare(trial, job)
-    began = time.monotonic()
-    for _ in range(_SOAK_WINDOWS):
-        runs = tuning.runs_for(trial, job, rate, _SOAK_SECONDS / _SOAK_WINDOWS)
-        figures = rounds.flood(trial.system, job, doors, runs)
-        trial.record("soak, each window", figures)
-        windows.append(rate := figures["runs/s"])
-        total += runs
-    summary = {
-        "last 3 windows / first 3": statistics.mean(windows[-3:]) / statistics.mean(windows[:3]),
-        "slowest window / median": min(windows) / statistics.median(windows),
-        "runs": total,
-        "seconds": time.monotonic() - began,
-    }
-    trial.record("soak", summary)
 
 
 def plain(trial):
