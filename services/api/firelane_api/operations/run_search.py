@@ -35,16 +35,21 @@ class Search:
 
     def page(self, statuses: Sequence[RunStatus], limit: int) -> tuple[list[int], int | None]:
         """The keys of the runs, and the one to go on below if there may be more."""
-        horizon = self._horizon() if "succeeded" in statuses else None
+        horizon = self._horizon(limit + 1) if "succeeded" in statuses else None
         floor, seqs = horizon or self._since, list[int]()
-        for status in dict.fromkeys(statuses) or [None]:
+        # Successes first: they are the most, and so raise the floor furthest for the rest.
+        wanted: Sequence[RunStatus | None] = sorted(set(statuses), key=lambda status: status != "succeeded")
+        for status in wanted or [None]:
             seqs = heapq.nlargest(limit + 1, [*seqs, *self._newest(status, floor, limit + 1)])
             if len(seqs) > limit:
                 floor = seqs[-1]
         return seqs[:limit], seqs[limit - 1] if len(seqs) > limit else horizon
 
-    def _horizon(self) -> int | None:
+    def _horizon(self, count: int) -> int | None:
         """Where to stop looking for successes, so as not to read through a flood of other outcomes."""
+        many = self._ids if self._ids and len(self._ids) > count else None
+        if many and self._glance(many, "succeeded", self._since, count) is not None:
+            return None
         edges = []
         for status in set(get_args(RunStatus)) - {"succeeded"}:
             conditions = self._matching(status, self._since)
