@@ -13,11 +13,11 @@ def quoted(text: str) -> str:
 
 class Link(NamedTuple):
     label: str
-    url: str | None
+    url: str
     command: str | None = None
 
     def __str__(self) -> str:
-        where = f"{self.url} ({self.command})" if self.url and self.command else self.url or self.command
+        where = f"{self.url} ({self.command})" if self.command else self.url
         return f"{self.label}: {where}"
 
 
@@ -67,7 +67,7 @@ class Alert(Part):
         if name := self.automation:
             links.append(Link("History", f"{base}/automations/{name}", f"firelane why {name}"))
         if self.kind == "dead_letters":
-            links.append(Link("List them", None, "firelane dead-letters"))
+            links.append(Link("List them", f"{base}/settings/dead-letters", "firelane dead-letters"))
         return links
 
     def link(self, public_url: str) -> str | None:

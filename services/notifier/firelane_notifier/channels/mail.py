@@ -11,7 +11,7 @@ from firelane_platform.settings import Settings
 
 _ROUTED = (
     "You get this because an admin routed Firelane's alerts to this address."
-    " To change that, edit `alerts.email` in the settings: PATCH {base}/api/v1/settings"
+    " To change that, edit the addresses (`alerts.email`) at {base}/settings/notifications"
 )
 
 
