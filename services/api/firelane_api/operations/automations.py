@@ -44,6 +44,7 @@ class Summary(addresses.Addresses):
     tags: list[str]
     version: int
     updated_at: Time
+    trashed_at: Time | None
     trigger: TriggerKind
     workflow: str | None
     schedule: str | None
@@ -58,7 +59,6 @@ class Summary(addresses.Addresses):
 class Details(Summary):
     definition: dict[str, Any]
     created_at: Time
-    trashed_at: Time | None
     webhook_enabled: bool | None
     signature: str | None
     """The scheme by which a webhook's senders prove who they are."""
@@ -90,7 +90,6 @@ async def shown(context: Context, caller: Caller, name: str) -> Details:
         **_Summaries(context, caller)(row, its_health),
         "definition": written("automation", row.content),
         "created_at": rfc3339(row.created_at),
-        "trashed_at": time_of(row.trashed_at),
         "webhook_enabled": endpoint.enabled if endpoint and row.trigger == "webhook" else None,
         "signature": webhook.signature if webhook else None,
         "mints_secret": bool(webhook and webhook.mints_secret),
@@ -135,6 +134,7 @@ class _Summaries:
             "tags": automation.get("tags", []),
             "version": row.version,
             "updated_at": rfc3339(row.updated_at),
+            "trashed_at": time_of(row.trashed_at),
             "trigger": row.trigger,
             "workflow": automation.get("workflow"),
             **addresses.shown(self._parts, row.trigger, endpoint if may_edit else None),
