@@ -126,6 +126,11 @@ class Plan(Model):
             return self.id, ""
         return None
 
+    def run_root(self, id: str) -> dict[str, str | None]:
+        """What the `run` tokens hold."""
+        names = {"automation": self.automation_name, "workflow": self.workflow_name}
+        return {"id": id, "project": self.project, **names}
+
     def work_out(self) -> None:
         """Do now what its first run would otherwise wait for."""
         _ = self.steps, self.secrets, self.inputs, self.reads_payload_at_admission, self.uses_model

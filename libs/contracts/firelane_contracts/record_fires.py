@@ -19,6 +19,9 @@ from firelane_contracts.tokens import Scope
 Views = Callable[[Sequence[Record]], list[View]]
 """Gives each record's view, reaching as far as the plan wants."""
 
+Judged = tuple[Change, Fire, View, str | None]
+"""A fire that is yet to be given its record, that record, and why `when` does not hold for it."""
+
 _UNREAD = Body()
 
 
@@ -34,6 +37,10 @@ class RecordRule:
 
     def fires(self, changes: Sequence[Change], views: Views) -> Iterator[tuple[Change, Fire]]:
         """A fire with a `refusal` is one whose conditions do not hold."""
+        for change, fire, view, failure in self.judged(changes, views):
+            yield change, self.carrying(fire, view, failure)
+
+    def judged(self, changes: Sequence[Change], views: Views) -> Iterator[Judged]:
         heard = [change for change in changes if self._hears(change)]
         entering = self._on == "matches"
         earlier = [change for change in heard if entering and change.before]
@@ -44,7 +51,7 @@ class RecordRule:
             failure = self.failure(fire, view)
             if entering and (failure or (change.before and not self.failure(fire, before[change.seq]))):
                 continue
-            yield change, self.carrying(fire, view, failure)
+            yield change, fire, view, failure
 
     def fire(self, id: str, at: float, origin: dict[str, Any] | None = None, **details: Any) -> Fire:
         """One that is yet to be given its record."""

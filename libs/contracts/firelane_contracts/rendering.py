@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlencode
 
 from firelane_contracts import jsontext
+from firelane_contracts.alerts import address
+from firelane_contracts.definitions.approval import MAX_APPROVERS
 from firelane_contracts.definitions.sending import MAX_RECIPIENTS, Email, Http, Letter
+from firelane_contracts.definitions.steps import ForEach
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.templates import RenderError, compiled
 from firelane_contracts.tokens import Scope
 
+MAX_ITEMS = 100_000
 FORM = "application/x-www-form-urlencoded"
 _TYPES = {"json": "application/json", "form": FORM, "text": "text/plain"}
 
@@ -53,13 +58,39 @@ def letter(step: Letter, scope: Scope, to: list[str], subject: str, reply_to: st
 
 
 def recipients(templates: Sequence[str], scope: Scope) -> list[str]:
+    found = _named(templates, scope, "a recipient")
+    if not 0 < len(found) <= MAX_RECIPIENTS:
+        raise RenderError(f"A mail goes to between 1 and {MAX_RECIPIENTS} recipients, not {len(found)}")
+    return found
+
+
+def approvers(templates: Sequence[str], scope: Scope) -> list[str]:
+    named = _named(templates, scope, "an approver")
+    if not 0 < len(named) <= MAX_APPROVERS:
+        raise RenderError(f"An approval needs between 1 and {MAX_APPROVERS} approvers, not {len(named)}")
+    try:
+        return list(dict.fromkeys(address(one).lower() for one in named))
+    except ValueError as error:
+        raise RenderError(f"The approver {error}") from None
+
+
+def items(loop: ForEach, scope: Scope) -> list[Any]:
+    found = scope.value(loop.items)
+    if found is None:
+        return []
+    if not isinstance(found, list):
+        raise RenderError(f"for_each needs a list, and {loop.items} is not one")
+    if len(found) > MAX_ITEMS:
+        raise RenderError(f"for_each takes up to {MAX_ITEMS} items, not {len(found)}")
+    return found
+
+
+def _named(templates: Sequence[str], scope: Scope, what: str) -> list[str]:
     """A lone token may hold a list of addresses."""
     found: list[str] = []
     for template in templates:
         value = scope.value(template)
-        found += map(str, value) if isinstance(value, list) else [scope.required(template, "a recipient")]
-    if not 0 < len(found) <= MAX_RECIPIENTS:
-        raise RenderError(f"A mail goes to between 1 and {MAX_RECIPIENTS} recipients, not {len(found)}")
+        found += map(str, value) if isinstance(value, list) else [scope.required(template, what)]
     return found
 
 

@@ -4,6 +4,7 @@ import time
 from functools import partial
 from typing import Any
 
+from firelane_contracts import rendering
 from firelane_contracts.definitions.steps import REACH_OUT, RESULT_ROOTS, ForEach, Step
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.plans import EachFound
@@ -16,8 +17,6 @@ from firelane_runner.interruptions import Failed, Park, Stopped, TimedOut
 from firelane_runner.steps import PERFORM
 from firelane_runner.steps.call import Call, StepFailed, Suspend
 from firelane_runner.trying import Tries, blank
-
-MAX_ITEMS = 100_000
 
 
 class Execution(Tries):
@@ -88,7 +87,7 @@ class Execution(Tries):
 
     async def _loop(self, call: Call, loop: ForEach) -> None:
         record, run = call.record, self._run
-        items = _items(call, loop)
+        items = rendering.items(loop, call.scope)
         resumed = "output" in record
         progress = record.setdefault("output", {"count": 0})
         record.update({"status": "running", "attempts": 1})
@@ -150,14 +149,3 @@ def _label(call: Call) -> str:
     """Steps and items as a person counts them, from one."""
     *outer, last = (int(part) + 1 for part in call.path.split("."))
     return f"{call.step.id or last} ({call.step.kind}{f', item {outer[-1]}' if outer else ''})"
-
-
-def _items(call: Call, loop: ForEach) -> list[Any]:
-    items = call.scope.value(loop.items)
-    if items is None:
-        return []
-    if not isinstance(items, list):
-        raise StepFailed(f"for_each needs a list, and {loop.items} is not one")
-    if len(items) > MAX_ITEMS:
-        raise StepFailed(f"for_each takes up to {MAX_ITEMS} items, not {len(items)}")
-    return items

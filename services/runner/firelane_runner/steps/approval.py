@@ -4,9 +4,8 @@ import time
 from functools import partial
 from typing import Any
 
-from firelane_contracts import jsontext
-from firelane_contracts.alerts import address
-from firelane_contracts.definitions.approval import MAX_APPROVERS, MAX_MESSAGE, Approval
+from firelane_contracts import jsontext, rendering
+from firelane_contracts.definitions.approval import MAX_MESSAGE, Approval
 from firelane_contracts.moments import rfc3339
 from firelane_runner import asking
 from firelane_runner.steps.call import Call, StepFailed, Suspend
@@ -46,18 +45,11 @@ def _question(call: Call, step: Approval) -> asking.Question:
         raise StepFailed(f"The message has {len(message):,} characters, and may have {MAX_MESSAGE:,}")
     shown, now = jsontext.printable(call.run.masked(message), 6 * MAX_MESSAGE), time.time()
     return asking.Question(
-        call.run, call.path, call.step.id, shown, _approvers(call, step), now, now + step.timeout.seconds
+        call.run,
+        call.path,
+        call.step.id,
+        shown,
+        rendering.approvers(step.approvers, call.scope),
+        now,
+        now + step.timeout.seconds,
     )
-
-
-def _approvers(call: Call, step: Approval) -> list[str]:
-    named: list[Any] = []
-    for template in step.approvers:
-        value = call.scope.value(template)
-        named += value if isinstance(value, list) else [call.scope.required(template, "an approver")]
-    if not 0 < len(named) <= MAX_APPROVERS:
-        raise StepFailed(f"An approval needs between 1 and {MAX_APPROVERS} approvers, not {len(named)}")
-    try:
-        return list(dict.fromkeys(address(str(one)).lower() for one in named))
-    except ValueError as error:
-        raise StepFailed(f"The approver {error}") from None

@@ -6,8 +6,8 @@ import ssl
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from firelane_contracts import rendering
-from firelane_contracts.definitions.mailbox import Mailbox, is_listed
+from firelane_contracts import rendering, replies
+from firelane_contracts.definitions.mailbox import is_listed
 from firelane_contracts.entries import MailboxEntry
 from firelane_contracts.mailboxes import MissingSecret, secrets_of
 from firelane_contracts.rendering import Mail
@@ -52,30 +52,14 @@ async def reply(call: Call) -> dict[str, Any]:
     if fire.trigger != "mailbox" or "mailbox" not in origin:
         raise StepFailed("There is nothing to reply to: no mail from a mailbox started this run")
     entry, mail = _mailbox(call, str(origin["mailbox"])), call.run.roots.payload
-    if cause := origin.get("no_reply") or _why_not_to_answer(mail, entry.mailbox):
+    if cause := replies.why_not(mail, origin, entry.mailbox):
         call.log(f"No reply was sent, because {cause}.")
         return {"sent": False, "reason": cause}
-    to = _address(_addressee(mail, entry.mailbox))
+    to = _address(replies.addressee(mail, entry.mailbox))
     await _count_reply(call, entry, to)
-    subject = mail["subject"] if re.match(r"(?i)\s*re\s*:", mail["subject"]) else f"Re: {mail['subject']}"
+    subject = replies.subject(mail)
     answer, files = rendering.letter(letter, call.scope, [to], subject), await email.files_of(call, letter)
     return {"sent": True, **await _send(call, entry, answer, files, _thread_headers(mail))}
-
-
-def _why_not_to_answer(mail: Mapping[str, Any], mailbox: Mailbox) -> str | None:
-    if mail["auto_submitted"] or (mail["from"] or "").lower().startswith("mailer-daemon@"):
-        return "the mail was sent automatically"
-    if not mail["from"]:
-        return "the mail has no single From address"
-    if is_listed(_addressee(mail, mailbox), [mailbox.sender] if mailbox.smtp else []):
-        return "it would go to the mailbox itself"
-    return None
-
-
-def _addressee(mail: Mapping[str, Any], mailbox: Mailbox) -> str:
-    """Nothing authenticates Reply-To, so it counts only where `compose` could write anyway."""
-    asked = mail["reply_to"]
-    return str(asked if asked and is_listed(asked, mailbox.recipients) else mail["from"])
 
 
 async def _count_reply(call: Call, entry: MailboxEntry, to: str) -> None:

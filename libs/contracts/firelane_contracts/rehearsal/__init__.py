@@ -1,0 +1,1 @@
+"""What an automation would do with the fires that it is shown. Nothing here reads or sends anything."""
