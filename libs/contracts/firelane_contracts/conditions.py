@@ -144,6 +144,15 @@ class Condition(BaseModel):
         for child in self.all or self.any or ():
             yield from child.paths()
 
+    def holds(self, scope: tokens.Scope) -> bool:
+        """As `failure`, without the cost of the sentence."""
+        if self.field is not None:
+            test = self._test
+            return _tried(test, scope.find(test.path), scope)[0]
+        if self.any is None:
+            return all(child.holds(scope) for child in self.all or ())
+        return any(child.holds(scope) for child in self.any)
+
     def failure(self, scope: tokens.Scope) -> str | None:
         """None if the condition holds; otherwise a sentence that names the test and the value it met."""
         if self.field is not None:
@@ -158,19 +167,26 @@ class Condition(BaseModel):
         return printable("no alternative holds: " + "; ".join(failures), 1000)
 
 
-def _test_failure(test: _Test, scope: tokens.Scope) -> str | None:
-    actual, operand, why = scope.find(test.path), test.operand, ""
-    holds, expectation = OPERATORS[test.operator]
+def _tried(test: _Test, actual: Any, scope: tokens.Scope) -> tuple[bool, Any, str]:
+    """Whether it holds, the operand that it met, and why it has no answer if it has none."""
+    operand = test.operand
     try:
         for path in test.needs:
             # Otherwise a missing field would equal a missing operand.
             if scope.find(path) is tokens.MISSING:
                 raise Incomparable(f"{spelled(path)} is missing")
-        operand = scope.value(operand)
-        if holds(actual, operand):
-            return None
+        if not isinstance(operand, (int, Decimal)):
+            operand = scope.value(operand)
+        return OPERATORS[test.operator].holds(actual, operand), operand, ""
     except (Incomparable, tokens.RenderError) as error:
-        why = f", but {error}"
+        return False, operand, f", but {error}"
+
+
+def _test_failure(test: _Test, scope: tokens.Scope) -> str | None:
+    actual, expectation = scope.find(test.path), OPERATORS[test.operator].expectation
+    holds, operand, why = _tried(test, actual, scope)
+    if holds:
+        return None
     if test.operator == "is_empty":
         expected = expectation if operand else f"not {expectation}"
     else:

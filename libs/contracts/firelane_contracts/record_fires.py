@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from firelane_contracts import ids, jsontext, seen
+from firelane_contracts.conditions import Condition
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.events import Body, Fire, Refusal
 from firelane_contracts.fields.records import Change, Record
-from firelane_contracts.fields.views import View
+from firelane_contracts.fields.views import View, look_up
 from firelane_contracts.plans import Plan
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.seen import Tables
@@ -18,9 +19,6 @@ from firelane_contracts.tokens import Scope
 
 Views = Callable[[Sequence[Record]], list[View]]
 """Gives each record's view, reaching as far as the plan wants."""
-
-Judged = tuple[Change, Fire, View, str | None]
-"""A fire that is yet to be given its record, that record, and why `when` does not hold for it."""
 
 _UNREAD = Body()
 
@@ -37,21 +35,22 @@ class RecordRule:
 
     def fires(self, changes: Sequence[Change], views: Views) -> Iterator[tuple[Change, Fire]]:
         """A fire with a `refusal` is one whose conditions do not hold."""
-        for change, fire, view, failure in self.judged(changes, views):
-            yield change, self.carrying(fire, view, failure)
+        for change, view, holds in self.judged(changes, views):
+            fire = self.of_change(change)
+            yield change, self.carrying(fire, view, None if holds else self.failure(fire, view))
 
-    def judged(self, changes: Sequence[Change], views: Views) -> Iterator[Judged]:
+    def judged(self, changes: Sequence[Change], views: Views) -> Iterator[tuple[Change, View, bool]]:
+        """The changes that give a fire, each with its record and whether `when` holds for that."""
         heard = [change for change in changes if self._hears(change)]
         entering = self._on == "matches"
         earlier = [change for change in heard if entering and change.before]
         befores = views([change.before for change in earlier if change.before])
         before = {change.seq: view for change, view in zip(earlier, befores, strict=True)}
         for change, view in zip(heard, views([change.record for change in heard]), strict=True):
-            fire = self._of_change(change)
-            failure = self.failure(fire, view)
-            if entering and (failure or (change.before and not self.failure(fire, before[change.seq]))):
-                continue
-            yield change, fire, view, failure
+            fire = self.of_change(change) if self._reads_the_fire else None
+            holds = self.holds(fire, view)
+            if not entering or (holds and not (change.before and self.holds(fire, before[change.seq]))):
+                yield change, view, holds
 
     def fire(self, id: str, at: float, origin: dict[str, Any] | None = None, **details: Any) -> Fire:
         """One that is yet to be given its record."""
@@ -72,12 +71,18 @@ class RecordRule:
 
     def failure(self, fire: Fire, view: View) -> str | None:
         """Why `when` does not hold for `view`, as of the fire's time."""
-        assert self.plan.automation is not None
-        if (when := self.plan.automation.when) is None:
-            return None
+        return self._when.failure(self._scope(fire, view)) if self._when else None
+
+    def holds(self, fire: Fire | None, view: View) -> bool:
+        """As `failure`. It needs no fire if `when` reads nothing but the record."""
+        return self._when is None or self._when.holds(self._scope(fire, view))
+
+    def _scope(self, fire: Fire | None, view: View) -> Scope:
+        if fire is None or not self._reads_the_fire:
+            return Scope(lambda path: look_up(view, path[1:]))
         roots = FireRoots(fire, b"", self.plan.trigger, self.plan.inputs, view)
         roots.project, roots.now = self.plan.project, fire.at
-        return when.failure(Scope(roots))
+        return Scope(roots)
 
     def carrying(self, fire: Fire, view: View, failure: str | None = None) -> Fire:
         """`fire` with as much of the record as may be stored."""
@@ -102,13 +107,23 @@ class RecordRule:
             self._fields is None or not self._fields.isdisjoint(change.changed)
         )
 
-    def _of_change(self, change: Change) -> Fire:
+    def of_change(self, change: Change, passed: bool | None = None) -> Fire:
         author = change.author
         origin = {"change": self._on, "author": author.name}
         if change.kind == "updated":
             origin["changed"] = ", ".join(change.changed)
         id = ids.derived(self.plan.id, "change", change.seq)
-        return self.fire(id, change.at, origin, depth=author.depth or None, traceparent=author.traceparent)
+        depth = author.depth or None
+        return self.fire(id, change.at, origin, depth=depth, traceparent=author.traceparent, passed=passed)
+
+    @cached_property
+    def _when(self) -> Condition | None:
+        assert self.plan.automation is not None
+        return self.plan.automation.when
+
+    @cached_property
+    def _reads_the_fire(self) -> bool:
+        return bool(self._when and any(path[0] != "record" for path in self._when.paths()))
 
     @cached_property
     def _on(self) -> str:

@@ -1,29 +1,11 @@
 """Keeping the secrets that a run can use out of what is recorded of it."""
 
-import base64
-import json
-from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from firelane_contracts import jsontext
+from firelane_contracts.credentials import MASK
 from firelane_contracts.progress import StepRecord
 from firelane_platform.vault import Vault
-
-MASK = "[secret]"
-# Anything shorter would turn up all over ordinary answers.
-_SHORTEST = 4
-
-
-def spellings(secrets: Iterable[str]) -> list[str]:
-    """The forms in which a target is likely to echo each secret, longest first."""
-    forms: set[str] = set()
-    for secret in secrets:
-        if len(secret) >= _SHORTEST:
-            data, escaped = secret.encode(errors="replace"), json.dumps(secret)[1:-1]
-            forms |= {secret, secret.strip() or secret, escaped, escaped.replace("/", "\\/")}
-            forms |= {quote(data, safe=""), quote(data), quote_plus(data), base64.b64encode(data).decode()}
-    return sorted(forms, key=len, reverse=True)
 
 
 def masked(value: Any, forms: list[str]) -> Any:

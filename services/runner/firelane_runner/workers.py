@@ -9,12 +9,13 @@ from cachetools import TTLCache
 
 from firelane_contracts import bodies
 from firelane_contracts.admission import Verdict
+from firelane_contracts.credentials import spellings
 from firelane_contracts.roots import FireRoots
 from firelane_platform import tracing
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.outage import Unavailable, persist
 from firelane_platform.vault import WrongKey
-from firelane_runner import journal, metrics, secrecy, spans, viewing
+from firelane_runner import journal, metrics, spans, viewing
 from firelane_runner.capacity import Capacity
 from firelane_runner.checkpoints import Checkpoints, Lost, Parking
 from firelane_runner.execution import Execution
@@ -130,7 +131,7 @@ class Workers:
                     await tools.parts.definitions.catch_up()
             values = ((name, tools.secret(name, plan.project)) for name in plan.secrets)
             run.secrets = {name: value for name, value in values if value is not None}
-            run.spellings = secrecy.spellings([*run.secrets.values(), *run.concealed])
+            run.spellings = spellings([*run.secrets.values(), *run.concealed])
         if fire.from_failed_step and (original := fire.rerun_of) and not run.records:
             kept = await persist(lambda: tools.store.read(journal.inherited, original, plan.steps))
             run.unsaved |= kept

@@ -106,8 +106,8 @@ class _Walk:
     def _holds(self, condition: Condition, scope: Scope) -> bool | None:
         """None when that hangs on something unknown."""
         if condition.field is not None:
-            guesses, failure = self._guesses, condition.failure(scope)
-            return failure is None if guesses == self._guesses else None
+            guesses, holds = self._guesses, condition.holds(scope)
+            return holds if guesses == self._guesses else None
         answers = {self._holds(one, scope) for one in condition.all or condition.any or ()}
         decisive = condition.any is not None
         return decisive if decisive in answers else None if None in answers else not decisive

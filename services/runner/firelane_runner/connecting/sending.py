@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from firelane_contracts.apps import answers, requests
+from firelane_contracts.credentials import spellings
 from firelane_contracts.definitions.apps import Action
 from firelane_contracts.rendering import Request
 from firelane_platform.egress.http import BODY
@@ -86,7 +87,7 @@ class Sending:
         except StepFailed as failure:
             raise self._unknown(str(failure)) if failure.retryable == "any_failure" else failure from None
         # For good, unlike a run's own secrets: a later step could pass on a credential that the app echoed.
-        answer: Answer = secrecy.masked(http.output_of(response), secrecy.spellings(self.session.concealed))
+        answer: Answer = secrecy.masked(http.output_of(response), spellings(self.session.concealed))
         return answer
 
     def _unknown(self, message: str, wait: float = 0) -> StepFailed:

@@ -6,13 +6,14 @@ from typing import Any, Literal, Protocol
 
 from sqlalchemy import Connection
 
+from firelane_contracts.credentials import MASK, spellings
 from firelane_contracts.definitions.steps import Step
 from firelane_contracts.progress import StepRecord
 from firelane_contracts.seen import Seen
 from firelane_contracts.statuses import LiveStatus
 from firelane_contracts.tokens import MISSING, Listed, Scope, dig
 from firelane_runner.run import Run, Tools
-from firelane_runner.secrecy import MASK, real_output, spellings
+from firelane_runner.secrecy import real_output
 
 Retryable = Literal["never", "not_processed", "any_failure"]
 
@@ -157,7 +158,6 @@ class Call:
             case "ai" | "connector":
                 return self._shown(dig(self.result(path[0]), path[1:]))
             case "run":
-                names = {"automation": run.plan.automation_name, "workflow": run.plan.workflow_name}
-                return dig({"id": run.fire.id, "project": run.plan.project, **names}, path[1:])
+                return dig(run.plan.run_root(run.fire.id), path[1:])
         assert run.roots is not None
         return run.roots(path)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from firelane_contracts import rendering, replies
+from firelane_contracts.credentials import spellings
 from firelane_contracts.definitions.mailbox import is_listed
 from firelane_contracts.entries import MailboxEntry
 from firelane_contracts.mailboxes import MissingSecret, secrets_of
@@ -115,7 +116,7 @@ async def _send(
         return await email.send(call, mail, files, client, headers)
     except StepFailed as failure:
         # The server's own words are quoted, and it may repeat what it was sent.
-        message = secrecy.masked(str(failure), secrecy.spellings([account.credential]))
+        message = secrecy.masked(str(failure), spellings([account.credential]))
         if account.oauth and client.sign_in_refused:
             tokens.reject(account.credential)
             raise StepFailed(message, "not_processed") from None

@@ -1,5 +1,6 @@
 """A record trigger's history: the log of its table."""
 
+from collections import Counter
 from collections.abc import AsyncGenerator
 from functools import partial
 
@@ -51,9 +52,14 @@ class Changes(OnTable):
     def _judged(self, connection: Connection, changes: list[Change]) -> list[Occurrence]:
         assert self.table is not None
         sight, heard = Sight(connection, self.plan.project), []
+        rule, skipped = sight.rule(self.plan), Counter[str]()
         views = partial(sight.views, self.table, self.plan.wants["record"])
-        for change, fire, view, failure in sight.rule(self.plan).judged(changes, views):
-            fire.passed = True
-            skipped = "quiet_import" if change.author.quiet else failure and "condition"
-            heard.append(Occurrence(change.seq, fire, b"", view, 1, skipped))
-        return heard
+        for change, view, holds in rule.judged(changes, views):
+            if holds and not change.author.quiet:
+                heard.append(Occurrence(change.seq, rule.of_change(change, passed=True), b"", view))
+            else:
+                skipped["quiet_import" if change.author.quiet else "condition"] += 1
+        return heard + [
+            Occurrence(0, rule.fire(self.plan.id, 0), times=times, skipped=why)
+            for why, times in skipped.items()
+        ]

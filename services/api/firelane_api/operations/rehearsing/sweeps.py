@@ -85,7 +85,7 @@ class Sweeps(OnTable):
         assert self.table is not None
         views = Sight(connection, self.plan.project).views(self.table, self.plan.wants["record"], records)
         probe = self._probe(self.stage.until)
-        return [view if self._by_clock or not self._rule.failure(probe, view) else None for view in views]
+        return [view if self._by_clock or self._rule.holds(probe, view) else None for view in views]
 
     def _forward(
         self, ahead: deque[float], changes: list[Change], viewed: list[View | None]
@@ -99,9 +99,7 @@ class Sweeps(OnTable):
 
     def _sweep(self, slot: float) -> Iterator[Occurrence]:
         probe, views = self._probe(slot), self._views
-        matching = (
-            [id for id in views if not self._rule.failure(probe, views[id])] if self._by_clock else views
-        )
+        matching = [id for id in views if self._rule.holds(probe, views[id])] if self._by_clock else views
         for id in heapq.nsmallest(self._limit, matching):
             fire = probe.model_copy(update={"id": ids.derived(probe.id, "record", id), "passed": True})
             yield Occurrence(hash((slot, id)), fire, payload=views[id])
