@@ -6,23 +6,10 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.gestures import MARKUP, confirm, fits_a_phone
 from tests.harness.people import PASSWORD, Person
 
 pytestmark = pytest.mark.only("embedded", because="a page cannot tell which bus is behind it")
-
-MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
-
-
-def confirm(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
-    page.get_by_role("dialog").get_by_role("button", name=label, exact=True).click()
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    fits = page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    page.set_viewport_size({"width": 1280, "height": 720})
-    return fits
 
 
 def test_a_failure_is_found_read_and_rerun_while_the_page_keeps_up(firelane, page, sink, axe):

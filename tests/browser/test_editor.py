@@ -5,22 +5,10 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.gestures import add_step, press
 from tests.harness.people import PASSWORD, Person
 
 pytestmark = pytest.mark.only("embedded", because="a page cannot tell which bus is behind it")
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name).first.click()
-
-
-def add_step(page, kind, number):
-    if not page.locator(".adding[open]").count():
-        page.get_by_text("Add a step", exact=True).click()
-    press(page.locator(".adding").last, kind)
-    step = page.get_by_role("group", name=f"Step {number}: {kind}")
-    expect(step).to_be_visible()
-    return step
 
 
 def test_a_schedule_is_made_reordered_rehearsed_and_saved_through_a_conflict(new_page, firelane, axe):

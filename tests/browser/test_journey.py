@@ -5,16 +5,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_console import confirm
-from tests.browser.test_editor import add_step, press
+from tests.browser.gestures import add_step, confirm, follow, press
 from tests.harness import eventually
 from tests.harness.people import PASSWORD
 
 pytestmark = pytest.mark.only("embedded", because="a page cannot tell which bus is behind it")
 
-
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
+FAILURE = "Automation refund failed"
 
 
 def begin_automation(page, name, trigger):
@@ -58,15 +55,14 @@ def test_from_first_start_to_a_failure_that_is_rerun_and_approved(deploy, new_pa
     follow(page, "Inbox, 1 unread")
     expect(page.get_by_role("list", name="Notifications")).to_contain_text("400")
     axe(page)
-    press(page, "Open refund")
+    press(page, f"Open {FAILURE}")
     page.wait_for_url(f"**/runs/{failed}")
     expect(page.get_by_role("link", name="Inbox, 0 unread")).to_be_visible()
 
     target.status = 200
     follow(page, "Failures")
-    press(page, "Rerun refund")
     axe(page)
-    press(page.get_by_role("dialog"), "Rerun")
+    confirm(page, "Rerun", FAILURE)
     page.wait_for_url("**/runs/*")
     rerun = site.wait_run(page.url.rpartition("/")[2], "awaiting_approval")
     assert rerun["rerun_of"] == failed
@@ -79,10 +75,9 @@ def test_from_first_start_to_a_failure_that_is_rerun_and_approved(deploy, new_pa
     axe(page)
 
     follow(page, "Failures")
-    press(page, "Acknowledge refund")
+    press(page, "Acknowledge")
     expect(page.get_by_role("heading", name="Nothing needs attention")).to_be_visible()
     follow(page, "Acknowledged")
-    press(page, "Abandon refund")
-    press(page.get_by_role("dialog"), "Abandon")
+    confirm(page, "Abandon", FAILURE)
     follow(page, "Abandoned")
     expect(page.get_by_role("list", name="Failures")).to_contain_text("Abandoned by admin")

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 from firelane_api.console.visits import local
 from firelane_api.operations.inbox import Told
 
+_INSTANT = re.compile(r"(\d{4}-\d\d-\d\d(?:T[\d:.]{8,12}Z| [\d:]{8} UTC))")
+
 
 def path_of(told: Told) -> str:
     """Without the public URL, which may have changed since or not be the one in use."""
@@ -15,5 +17,14 @@ def path_of(told: Told) -> str:
 
 def for_page(told: Told) -> dict[str, Any]:
     links = re.compile(rf"[\w ]+: {re.escape(told['link'] or '')}( \(.*\))?(\n.*)*")
-    paragraphs = [one for one in told["text"].split("\n\n") if not links.fullmatch(one)]
+    paragraphs = [_paragraph(one) for one in told["text"].split("\n\n") if not links.fullmatch(one)]
     return {**told, "path": path_of(told), "paragraphs": paragraphs}
+
+
+def _paragraph(text: str) -> str | list[str]:
+    """What another system said, untouched; or our own words, of which every second piece is a time."""
+    if text.startswith("> "):
+        return text[2:].replace("\n> ", "\n")
+    pieces = _INSTANT.split(text)
+    pieces[1::2] = [one.replace(" UTC", "Z").replace(" ", "T") for one in pieces[1::2]]
+    return pieces
