@@ -26,15 +26,11 @@ async def check(call: Call, field: str, kinds: Collection[str] = ()) -> TableFie
 
 
 async def save(call: Call, field: str, value: Any, part: int | None = None, output: Any = None) -> Any:
-    """Exactly once: as that part of the step or, without one, as its end. An Attachment is added."""
+    """Exactly once: as that part of the step or, without one, as its end. A File is added."""
     current = _current(call)
 
     async def perform(saving: Call) -> Any:
-        edit = Edit({field: value})
-        if isinstance(value, Attachment):
-            filename, content_type, data = value.filename, value.content_type, value.data
-            file = File(await call.tools.parts.blobs.put(data), filename, content_type, len(data))
-            edit = Edit(add={field: [file]})
+        edit = Edit(add={field: [value]}) if isinstance(value, File) else Edit({field: value})
         return await records.update(saving, records.by_id(current.table, current.id), edit, output)
 
     return await (perform(call) if part is None else call.walk.part(call, part, "save", perform))

@@ -1,0 +1,1 @@
+"""Print templates: reading one, and filling it in to give HTML."""
