@@ -45,7 +45,10 @@ def test_an_invoice_is_printed_saved_and_mailed_once_though_the_mail_is_retried(
     lines = Sheet(firelane, {"name": "text", "price": "number"})
     fields = {"number": "text", "note": "text", "send": "boolean", "logo": "attachment", "pdf": "attachment"}
     invoices = Sheet(firelane, fields | {"customer": {"link": customers.name}, "lines": {"link": lines.name}})
-    address, name = f"{fresh()}@example.com", template(firelane, INVOICE, page={"numbers": True, "size": "A5"})
+    address, name = (
+        f"{fresh()}@example.com",
+        template(firelane, INVOICE, page={"numbers": True, "size": "A5"}),
+    )
     step = {"template": name, "filename": "Счёт {{record.number}}", "save_to": "pdf", "email": mail(address)}
     steps = [{"find_records": {"table": lines.name}}, {"pdf": step, "retry": {"backoff": "1s"}}]
     automation = on_send(firelane, invoices, steps)
@@ -73,7 +76,9 @@ def test_an_invoice_is_printed_saved_and_mailed_once_though_the_mail_is_retried(
     assert (output["pages"], output["size"], output["to"]) == (1, len(pdf), [address])
 
     # A payload cannot name the file of a record.
-    other = firelane.add([{"pdf": {"template": template(firelane, '<img src="{{webhook}}">'), "email": mail(address)}}])
+    other = firelane.add(
+        [{"pdf": {"template": template(firelane, '<img src="{{webhook}}">'), "email": mail(address)}}]
+    )
     failed = firelane.wait_run(firelane.fire(other, invoices.fields(id)["logo"][0]), "failed")
     assert "is not an attachment of this run" in failed["error"]
 
@@ -92,14 +97,19 @@ def test_nothing_is_mailed_when_the_file_cannot_be_saved(firelane, mail_sink):
 def test_a_secret_that_an_answer_echoes_is_not_printed(firelane, mail_sink, sink):
     value, address = uuid.uuid4().hex, f"{fresh()}@example.com"
     headers = {"x-key": f"{{{{secrets.{firelane.add_secret(value)}}}}}"}
-    ask = {"id": "ask", "http": {"url": sink.target(script=[{"json": {"key": value}}]).url, "headers": headers}}
-    step = {"template": template(firelane, "{{steps.ask.json.key}}"), "email": mail(address)}
+    ask = {
+        "id": "ask",
+        "http": {"url": sink.target(body=value.encode()).url, "headers": headers},
+    }
+    step = {"template": template(firelane, "{{steps.ask.text}}"), "email": mail(address)}
     firelane.wait_run(firelane.fire(firelane.add([ask, {"pdf": step}])), "succeeded")
     [attached] = mail_sink.to(address)[0].iter_attachments()
     assert read(attached.get_content()) == "[secret]"
 
 
-@pytest.mark.only("embedded", because="restarting two runners takes seconds, and the checkpoints are the same")
+@pytest.mark.only(
+    "embedded", because="restarting two runners takes seconds, and the checkpoints are the same"
+)
 def test_a_crash_between_the_save_and_the_mail_doubles_neither(firelane, mail_sink, monkeypatch):
     class Crash(list):
         def pop(self, index):
@@ -147,7 +157,10 @@ def test_apply_checks_a_template_against_each_automation_that_uses_it(firelane):
 
 def test_a_preview_shows_the_sample_or_given_values_or_the_tokens(firelane):
     html = '<p data-each="{{webhook.rows}}">{{item.name}}</p>'
-    bare, sampled = template(firelane, html), template(firelane, html, sample={"webhook": {"rows": [{"name": "a"}]}})
+    bare, sampled = (
+        template(firelane, html),
+        template(firelane, html, sample={"webhook": {"rows": [{"name": "a"}]}}),
+    )
 
     def preview(name, **body):
         return firelane.api.post(f"/templates/{name}/preview", json=body)

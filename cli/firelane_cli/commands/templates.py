@@ -25,7 +25,9 @@ templates = listing_group("templates", "List and preview print templates.", list
 @templates.command()
 @click.argument("name")
 @click.option("--values", type=click.File("rb"), help="A JSON file of values by token root, for its sample.")
-@click.option("--output", "-o", type=click.File("wb", lazy=True), help="NAME.pdf by default; - is standard output.")
+@click.option(
+    "--output", "-o", type=click.File("wb", lazy=True), help="NAME.pdf by default; - is standard output."
+)
 def preview(name: str, values: IO[bytes] | None, output: IO[bytes] | None) -> None:
     """Write a template, filled with its sample, as a PDF."""
     given = values.read().removeprefix(b"\xef\xbb\xbf") if values else b"null"

@@ -23,15 +23,35 @@ def body(html, **webhook):
 def test_rows_repeat_and_nest_and_parts_are_left_out():
     html = (
         '<ul data-each="{{webhook.groups}}">{{item.name}}<ul data-each="{{ item.rows }}">{{item}}</ul></ul>'
-        '<p data-if="{{webhook.note}}">a</p><br data-unless="{{webhook.note}}"><P DATA-IF={{webhook.paid}}>b</P>'
+        '<p data-if="{{webhook.note}}">a</p><br data-unless="{{webhook.note}}">'
+        "<P DATA-IF={{webhook.paid}}>b</P>"
     )
     groups = [{"name": "x", "rows": [1, 2]}, {"name": "y"}]
-    assert body(html, groups=groups, note=" ", paid=True) == "<ul>x<ul>1</ul><ul>2</ul></ul><ul>y</ul><br><p>b</p>"
+    assert (
+        body(html, groups=groups, note=" ", paid=True)
+        == "<ul>x<ul>1</ul><ul>2</ul></ul><ul>y</ul><br><p>b</p>"
+    )
     assert fill(html, groups=groups).notes == ["{{item.rows}} is missing, so it was left empty."]
     assert "webhook.groups.0.rows.0" in map(dotted, paths_read(layout(PrintTemplate(html=html))))
 
 
-HOSTILE = ["<b>", "</style>", '"', "'", ";", "}", "{{today}}", "url(x)", "*/", "\\", "&lt;", "\n", " ", "é", "a"]
+HOSTILE = [
+    "<b>",
+    "</style>",
+    '"',
+    "'",
+    ";",
+    "}",
+    "{{today}}",
+    "url(x)",
+    "*/",
+    "\\",
+    "&lt;",
+    "\n",
+    " ",
+    "é",
+    "a",
+]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

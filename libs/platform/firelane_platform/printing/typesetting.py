@@ -25,16 +25,14 @@ def typeset(job: Job) -> Printed:
     weasyprint.LOGGER.handlers = [remarks]
     weasyprint.LOGGER.setLevel(logging.WARNING)
     weasyprint.PROGRESS_LOGGER.setLevel(logging.INFO)
-    # Presentational hints stay off: they would turn attributes, and so values, into CSS.
-    document = weasyprint.HTML(string=job.html, url_fetcher=fetcher).render(presentational_hints=False)
-    if len(document.pages) > MOST_PAGES:
-        raise PrintFailed(_TOO_LONG)
-    pdf = document.write_pdf()
-    if fetcher.refused:
-        raise PrintFailed(
-            f"A template cannot read files or fetch addresses, and this one asks for {fetcher.refused[0]}."
-            " Use a data: URL, or an attachment for a picture"
-        )
+    try:
+        # Presentational hints stay off: they would turn attributes, and so values, into CSS.
+        document = weasyprint.HTML(string=job.html, url_fetcher=fetcher).render(presentational_hints=False)
+        if len(document.pages) > MOST_PAGES:
+            raise PrintFailed(_TOO_LONG)
+        pdf = document.write_pdf()
+    finally:
+        fetcher.raise_refusal()
     remarks.raise_faults()
     if len(pdf) > MOST_BYTES:
         raise PrintFailed(f"The PDF comes to more than {MOST_BYTES >> 20} MB")
@@ -48,7 +46,7 @@ class _Fetcher(URLFetcher):  # type: ignore[misc]
     def __init__(self, files: dict[str, bytes]) -> None:
         super().__init__(allowed_protocols=())
         self._files = files
-        self.refused: list[str] = []
+        self._refused: list[str] = []
 
     def fetch(self, url: str, headers: object = None) -> URLFetcherResponse:
         scheme, _, name = url.partition(":")
@@ -57,8 +55,15 @@ class _Fetcher(URLFetcher):  # type: ignore[misc]
         if scheme.lower() == "data":
             decoded = DataHandler().data_open(Request(url))
             return URLFetcherResponse(url, decoded.read(), decoded.headers)
-        self.refused.append(_short(url))
+        self._refused.append(_short(url))
         raise PermissionError("refused")
+
+    def raise_refusal(self) -> None:
+        if self._refused:
+            raise PrintFailed(
+                f"A template cannot read files or fetch addresses, and this one asks for {self._refused[0]}."
+                " Use a data: URL, or an attachment for a picture"
+            )
 
 
 class _Remarks(logging.Handler):
