@@ -75,6 +75,10 @@ def test_an_invoice_is_printed_saved_and_mailed_once_though_the_mail_is_retried(
     output = firelane.wait_run(run["id"])["steps"][1]["output"]
     assert (output["pages"], output["size"], output["to"]) == (1, len(pdf), [address])
 
+    short = {"template": template(firelane, "{{found.records.0.name}}"), "email": mail(address)}
+    cut = firelane.add([{"find_records": {"table": lines.name, "limit": 1}}, {"pdf": short}])
+    assert "would lack 1" in firelane.wait_run(firelane.fire(cut), "failed")["error"]
+
     # A payload cannot name the file of a record.
     other = firelane.add(
         [{"pdf": {"template": template(firelane, '<img src="{{webhook}}">'), "email": mail(address)}}]

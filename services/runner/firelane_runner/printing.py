@@ -87,6 +87,8 @@ def _values(connection: Connection, call: Call, paths: list[Path]) -> _Values:
             values.unlinked |= bool(_linked(one.view, wants) - _linked(live or {}, wants))
     of_found = [("item", *path[3:]) for path in paths if path[:2] == _FOUND]
     if of_found and (found := call.result("found")) is not MISSING:
+        if found["left_out"]:
+            raise StepFailed(f"The document would lack {found['left_out']} found: raise the search's limit")
         table = sight.table(found["table"])
         there = reading.get_many(connection, table, found["ids"])
         kept = [there[id] for id in found["ids"] if id in there]
