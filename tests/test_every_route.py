@@ -26,6 +26,7 @@ FOR_ANYONE = {
 FOR_VIEWERS = ("/preview", "/mapping", "/read", "/tokens", "/tokens/{name}", "/me/password", "/rehearse")
 LEAVING = (f"DELETE {API}/session", "POST /sign-out")
 ONLY_FOR_ADMINS = ("/people", "/groups", "/projects", "/replays", "/dead-letters", "/topics", "/open")
+ONLY_IF_GRANTED = ("/investigate", "/repair")
 SEEN = ("project", "automation", "workflow", "agent", "table", "secret", "connection", "tag", "run")
 
 # The guards are the same code on either database. Only the queries of lists differ.
@@ -39,6 +40,9 @@ def bodies(names):
         "/secrets/{name}": {"value": "taken over", "project": names["project"]},
         "/events": {"name": names["event"], "project": names["project"]},
         "/mapping": {"payload": {}},
+        "/drafts": {"request": "Say hello", "project": names["project"]},
+        "/drafts/save": {"name": "gatecrasher", "project": names["project"], "definition": MANUAL},
+        "/repair": {"proposal": "made up"},
         "/backfill": {"since": "2020-01-01T00:00:00Z"},
         "/replays": {"mode": "rerun", "automation": names["automation"]},
         "/approval": {"step": "0", "decision": "approve"},
@@ -147,6 +151,9 @@ def test_its_owner_and_an_admin_reach_all_of_a_private_project(firelane, owner, 
         if str(route) in FOR_ANYONE or (for_admins and route.method != "GET"):
             continue
         url, answer = calls(client, route, names)[0]
+        if any(part in route.path for part in ONLY_IF_GRANTED):
+            assert answer.status_code == 403, route
+            continue
         seen += answer.text if answer.is_success and "{" not in route.path else ""
         must_pass = role == "admin" or ("{" in route.path and not for_admins)
         if answer.status_code >= 500 or (must_pass and answer.status_code in (401, 403)):

@@ -37,6 +37,7 @@ _SECTIONS = {
     },
     "When something goes wrong": {
         "why": "on_call.why",
+        "investigate": "asking.investigate",
         "doctor": "on_call.doctor",
         "rerun": "replays.rerun",
         "replay": "replays.replay",
@@ -47,6 +48,7 @@ _SECTIONS = {
         "failures": "alerts.failures",
     },
     "Definitions and triggers": {
+        "draft": "asking.draft",
         "export": "definitions.export",
         "import": "importing.import_",
         "schema": "definitions.schema",

@@ -46,6 +46,18 @@ class _Moment(click.ParamType[str]):
 TIME = _Moment()
 
 
+def local_zone(name: str | None) -> str:
+    """What --timezone names, or else this machine's zone."""
+    from tzlocal import get_localzone_name
+
+    from firelane_contracts import schedules
+
+    try:
+        return schedules.zone(name or get_localzone_name() or "UTC").key
+    except (ValueError, LookupError) as error:
+        raise click.BadParameter(str(error), param_hint="--timezone") from None
+
+
 def confirm(question: str, yes: bool) -> None:
     if yes:
         return

@@ -70,13 +70,13 @@ def _step(step: Any) -> list[str]:
 
 def watch(api: Client, id: str, as_json: bool) -> None:
     """Show the run once it has ended, and exit with 1 unless it succeeded."""
-    run = _ended(api, id)
+    run = ended(api, id)
     report(run, as_json, *described(run))
     if run["status"] != "succeeded":
         raise click.exceptions.Exit(1)
 
 
-def _ended(api: Client, id: str) -> Any:
+def ended(api: Client, id: str) -> Any:
     pause, deadline = 0.02, time.monotonic() + _PATIENCE_SECONDS
     with progress(f"Waiting for run {id}") as show:
         while True:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from firelane_cli.client import Client
-from firelane_cli.options import FILE, json_option
+from firelane_cli.options import FILE, json_option, local_zone
 from firelane_cli.output import Failure, counted, report
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def crontab(
     from firelane_cli.crontabs import reading
     from firelane_cli.crontabs.drafting import Drafts
 
-    drafts = Drafts(_zone(timezone), prefix)
+    drafts = Drafts(local_zone(timezone), prefix)
     for entry in reading.entries(_text(file), with_user=system or bool(_SYSTEM.search(file.name))):
         drafts.add(entry)
     if not drafts.automations:
@@ -66,17 +66,6 @@ def _text(file: BinaryIO) -> str:
     if b"\0" in data:
         raise Failure(f"{file.name} is binary or UTF-16. Save it as UTF-8.")
     return data.decode("utf-8-sig", errors="replace")
-
-
-def _zone(name: str | None) -> str:
-    from tzlocal import get_localzone_name
-
-    from firelane_contracts import schedules
-
-    try:
-        return schedules.zone(name or get_localzone_name() or "UTC").key
-    except (ValueError, LookupError) as error:
-        raise click.BadParameter(str(error), param_hint="--timezone") from None
 
 
 def _save(api: Client, drafts: "Drafts", project: str, dry_run: bool) -> None:

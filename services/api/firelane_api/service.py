@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import select
 
+from firelane_api import assistants
 from firelane_api.bootstrap import bootstrap
 from firelane_api.console import Console
 from firelane_api.context import Context
@@ -29,10 +30,11 @@ class Api:
         self._started = asyncio.Event()
         self._app = build(self.context, self._started)
         self._console = Console(self._app.state)
+        self._mcp = assistants.Mcp(self._app)
 
     @property
     def routes(self) -> Mapping[str, Asgi]:
-        return {"/api/": self._app, "/": self._console}
+        return {"/api/": self._app, assistants.PATH: self._mcp, "/": self._console}
 
     async def run(self, stopping: asyncio.Event) -> None:
         mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)

@@ -49,18 +49,21 @@ class Confirmed(Model):
     definition: dict[str, Any]
 
 
-class Draft(TypedDict):
+class Outline(TypedDict):
     name: str
     project: str
     definition: dict[str, Any]
     yaml: str
     """The same, as a definitions file."""
-    explanation: str
-    """The model's own words. All that follows is worked out from the definition."""
     trigger: str
     schedule: str | None
     next_runs: list[Time]
     contacts: list[Contact]
+
+
+class Draft(Outline):
+    explanation: str
+    """The model's own words. The rest is worked out from the definition."""
     warnings: list[str]
 
 
@@ -86,7 +89,8 @@ async def draft(context: Context, caller: Caller, wish: Wish) -> Draft:
             raise Declined(f"The model drafted nothing. It says: {answer.explanation or 'nothing'}")
         subject = Subject("automation", answer.name or "", project)
         checked = await editing.check(context, caller, subject, answer.definition)
-        return _reviewed(subject, answer, reach, checked["warnings"])
+        outlined = _outlined(subject, answer.definition, reach)
+        return {**outlined, "explanation": answer.explanation, "warnings": checked["warnings"]}
 
     instructions, prompt = await asyncio.to_thread(_briefing, caller, wish, reach)
     return await conversing.converse(context, instructions, prompt, accept)
@@ -96,6 +100,11 @@ async def save(context: Context, caller: Caller, confirmed: Confirmed) -> Applie
     """As a draft. A name that is taken is refused, whatever has it."""
     subject = Subject("automation", confirmed.name, confirmed.project or caller.project)
     return await editing.save(context, caller, subject, confirmed.definition)
+
+
+async def outline(context: Context, caller: Caller, subject: Subject, definition: Any) -> Outline:
+    """What a draft shows of itself, without asking the model again."""
+    return _outlined(subject, definition, await surroundings.within_reach(context, caller, subject.project))
 
 
 def _briefing(caller: Caller, wish: Wish, reach: Reach) -> tuple[str, str]:
@@ -108,18 +117,16 @@ def _briefing(caller: Caller, wish: Wish, reach: Reach) -> tuple[str, str]:
     return _INSTRUCTIONS + grammar.described(), jsontext.dumps(facts).decode()
 
 
-def _reviewed(subject: Subject, answer: _Answer, reach: Reach, warnings: list[str]) -> Draft:
-    automation = parsed(Automation, answer.definition)
+def _outlined(subject: Subject, given: Any, reach: Reach) -> Outline:
+    automation = parsed(Automation, given)
     schedule, definition = automation.trigger.schedule, automation.written()
     return {
         "name": subject.name,
         "project": subject.project,
         "definition": definition,
         "yaml": sources.write({"project": subject.project, "automations": {subject.name: definition}}),
-        "explanation": answer.explanation,
         "trigger": automation.trigger.kind,
         "schedule": schedule.calendar.describe() if schedule else None,
         "next_runs": timetable.next_times(schedule, time.time(), _NEXT_RUNS) if schedule else [],
         "contacts": contacts.of(automation, surroundings.workflow_of(automation, reach)),
-        "warnings": warnings,
     }

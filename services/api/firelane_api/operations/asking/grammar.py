@@ -1,4 +1,4 @@
-"""The format of an automation, for a model: the JSON Schema in a tenth of its length, and what it omits."""
+"""The format of an automation, for a model: the JSON Schema in brief, and what that leaves out."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -1,4 +1,4 @@
-"""Turning a model's answer into a proposal. Whatever it says, that is about one automation and its workflow."""
+"""Turning a model's answer into a proposal, which can only be about one automation and its workflow."""
 
 import difflib
 from typing import Any, NamedTuple, Self

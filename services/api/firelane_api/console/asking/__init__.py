@@ -1,0 +1,1 @@
+"""The pages on which a model drafts an automation, or investigates one."""
