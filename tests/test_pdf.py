@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.harness import eventually
 from tests.harness.client import ok
+from tests.harness.people import Person
 from tests.table_calls import Sheet, refusal
 
 INVOICE = """<img src="{{record.logo}}"><h1>{{record.number}} for {{record.customer.city}}</h1>
@@ -175,3 +176,15 @@ def test_a_preview_shows_the_sample_or_given_values_or_the_tokens(firelane):
     assert "needs a list" in refusal(preview(bare, values={"webhook": {"rows": 1}}), 422)
     assert ok(firelane.api.get(f"/templates/{bare}"))["tokens"] == ["webhook.rows", "webhook.rows.0.name"]
     assert bare in [one["name"] for one in ok(firelane.api.get("/templates"))["items"]]
+
+
+def test_a_template_of_a_private_project_is_not_listed_shown_or_used_by_others(firelane):
+    name, stranger = fresh(), Person(firelane)
+    firelane.apply({"project": Person(firelane).project, "templates": {name: {"html": "a"}}})
+    assert name not in stranger.api.get("/templates").text
+    assert stranger.api.post(f"/templates/{name}/preview").status_code == 404
+    for path in ("", "/preview.pdf", "/preview.png"):
+        assert stranger.session.pages.get(f"/templates/{name}{path}").status_code == 404
+    steps = [{"pdf": {"template": name, "email": mail("a@example.com")}}]
+    file = {"project": stranger.project, "workflows": {name: {"steps": steps}}}
+    assert "does not exist" in refusal(stranger.api.post("/apply", json=file), 422)

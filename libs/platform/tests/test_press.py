@@ -95,6 +95,13 @@ def test_a_job_past_a_limit_fails_alone(printer):
             printer("<p>a</p>" * 200_000, memory=20 * 2**20)
 
 
+def test_a_machine_without_fonts_is_told_so(monkeypatch, tmp_path):
+    (tmp_path / "fonts.conf").write_text("<fontconfig/>")
+    monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+    with pytest.raises(PrintFailed, match="No font is installed"):
+        asyncio.run(Press(1).print(Job("a")))
+
+
 def test_the_process_is_kept_only_while_used_and_gets_no_credential(monkeypatch):
     started, start = [], subprocess.Popen
 

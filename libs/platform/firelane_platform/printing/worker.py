@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import warnings
 from typing import Any
 
 from firelane_platform.printing import jobs
@@ -23,6 +24,8 @@ def main(folder: str) -> None:
     os.nice(5)
     tempfile.tempdir = folder
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # WeasyPrint warns of this as it is imported, and Pango would go on to crash.
+    warnings.filterwarnings("error", "No fonts configured")
     try:
         while message := jobs.receive(sys.stdin.buffer):
             jobs.send(answers, _answer(Job(**message)))
@@ -46,6 +49,8 @@ def _answer(job: Job) -> dict[str, Any]:
         return vars(typeset(job))
     except PrintFailed as failure:
         return {"error": str(failure)}
+    except UserWarning:
+        return {"error": "No font is installed. Install one, such as fonts-dejavu-core"}
     except MemoryError:
         raise
     except Exception as error:
