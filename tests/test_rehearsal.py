@@ -71,6 +71,9 @@ def test_changes_are_replayed_through_a_rule_that_never_existed_and_nothing_come
     assert (request["headers"]["x-key"], request["body"]) == ("[secret]", '{"left":0}')
     assert unknown(done) == {"outside_responses"}
 
+    each = [{"continue_if": {"field": "trigger.changed", "equals": "stock"}}, mail("{{run.id}}@example.com")]
+    assert rehearse(firelane, **rule, steps=each)["recipient_count"] == 2
+
     makers.delete(makers.add(name="Acme"))
     steps = [{"update_record": {"set": {"owner": "{{record.pin}}{{record.maker}}"}}}]
     done = rehearse(firelane, days=400, **rule, steps=steps)

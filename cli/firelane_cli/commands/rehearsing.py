@@ -110,7 +110,7 @@ def _difference(change: Any) -> list[str]:
         "Fires": f"{gained:,} gained and {lost:,} lost, against {live:,}",
         "Recipients gained": people("gained"),
         "Recipients lost": people("lost"),
-        "Requests changed": f"in {counted(change['requests_changed'], 'fire')}",
+        "Requests changed": f"in {change['requests_changed']:,} of {change['requests_compared']:,} compared",
     }
     lines = fields(facts)
     for sample in change["samples"][:1]:

@@ -16,6 +16,8 @@ from firelane_contracts.tokens import RenderError, Scope, paths
 ANSWERS = frozenset({"steps", "approval", "found", "ai", "connector"})
 """The token roots that only a real run can fill."""
 UNKNOWN = "[unknown: "
+AS_WRITTEN = ("emit", "create_record", "update_record", "ai", "agent", "python")
+"""The kinds of step that make no request of their own, and are shown by their settings."""
 
 
 class Send(NamedTuple):
@@ -73,6 +75,11 @@ def _letter(step: Step, mail: Mail) -> Send:
     return Send(step.kind, mail.subject, body, tuple(mail.to), headers)
 
 
+def _printed(step: Step, scope: Scope, *_: object) -> Send:
+    email = getattr(step.pdf, "email", None)
+    return _letter(step, rendering.mail(email, scope)) if email else as_written(step, scope)
+
+
 def _approval(step: Step, scope: Scope, *_: object) -> Send:
     assert step.approval is not None
     known = [one for one in step.approval.approvers if ANSWERS.isdisjoint(path[0] for path in paths(one))]
@@ -110,7 +117,7 @@ def as_written(step: Step, scope: Scope, *_: object) -> Send:
     return Send(step.kind, str(named), jsontext.dumps(settings))
 
 
-_NAMING = ("table", "event", "name", "function", "connection", "link")
+_NAMING = ("table", "event", "name", "function", "connection", "template", "link")
 _BY_KIND: dict[str, Callable[[Step, Scope, FireRoots, Outlets], Send | None]] = {
     "http": _request,
     "email": _mail,
@@ -118,5 +125,6 @@ _BY_KIND: dict[str, Callable[[Step, Scope, FireRoots, Outlets], Send | None]] = 
     "reply": _reply,
     "approval": _approval,
     "connector": _connector,
-    **dict.fromkeys(("emit", "create_record", "update_record", "ai", "agent", "python", "pdf"), as_written),
+    "pdf": _printed,
+    **dict.fromkeys(AS_WRITTEN, as_written),
 }

@@ -8,10 +8,12 @@ from firelane_contracts.admission import Gates, decide
 from firelane_contracts.events import Fire
 from firelane_contracts.pacing import Pacing
 from firelane_contracts.plans import Plan
+from firelane_contracts.rehearsal.outlining import Outline
 from firelane_contracts.rehearsal.sends import Outlets
 from firelane_contracts.rehearsal.walking import Played, play
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.rules import Rules
+from firelane_contracts.seen import Seen
 from firelane_contracts.summaries import summary
 from firelane_contracts.tokens import MISSING
 
@@ -43,23 +45,27 @@ class Started(NamedTuple):
     about: str
     record: str | None
     played: Played
+    roots: FireRoots | None
+    """Set if only its outline was played."""
 
 
 class Tally:
     def __init__(self, plan: Plan, outlets: Outlets, rules: Rules, public_url: str) -> None:
         self.plan = plan
         self.on_start: Callable[[Started], None] = lambda _: None
-        self.played_already: Callable[[int], Played | None] = lambda _: None
+        self.in_full = False
+        """Whether every run is rendered whole, and not only the samples."""
         self.by_day: Counter[int] = Counter()
         self.skipped: Counter[str] = Counter()
         self.contacts: Counter[str] = Counter()
         self.unsure_contacts: Counter[str] = Counter()
         self.errors: Counter[str] = Counter()
         self.records: set[int] = set()
-        self.samples: deque[Started] = deque(maxlen=SAMPLES)
+        self._latest: deque[Started] = deque(maxlen=SAMPLES)
         self.sent = self.stopped = self.failed = self.unsure = self.delayed = 0
         self.longest_delay = 0.0
         self._outlets = outlets
+        self._outline = Outline(plan, outlets)
         self._rules = rules
         self._public_url = public_url
         self._pacing = Pacing({})
@@ -75,6 +81,8 @@ class Tally:
         plan, fire = self.plan, one.fire
         roots = FireRoots(fire, one.data, plan.trigger, plan.inputs, one.payload)
         roots.now, roots.public_url = fire.at, self._public_url
+        if plan.record_table:
+            roots.record = Seen(plan.record_table, one.payload)
         arrival = decide(fire, b"", plan, roots, self._rules, fire.at)
         self.settle(fire.at)
         if arrival.verdict:
@@ -82,7 +90,7 @@ class Tally:
         elif self._has_had_its_runs(fire.at):
             self.skipped["daily_limit"] += 1
         else:
-            self._admit(self._played(one, roots), arrival.gates)
+            self._admit(self._played(one, roots, arrival.gates), arrival.gates)
 
     def settle(self, now: float) -> None:
         """Start the debounced fires that nothing has taken the place of by `now`."""
@@ -90,11 +98,23 @@ class Tally:
             at, started, gates = self._debounced.popitem(last=False)[1]
             self._start(started, gates, at)
 
-    def _played(self, one: Occurrence, roots: FireRoots) -> Started:
-        played = self.played_already(one.cause) or play(self.plan, roots, self._outlets)
+    def samples(self) -> list[Started]:
+        """The latest runs that send anything, newest first."""
+        return [
+            one._replace(played=self._play(one.roots)) if one.roots else one for one in reversed(self._latest)
+        ]
+
+    def _play(self, roots: FireRoots) -> Played:
+        return play(self.plan, self.plan.steps, roots, self._outlets)
+
+    def _played(self, one: Occurrence, roots: FireRoots, gates: Gates | None) -> Started:
+        # Any number may wait for a debounce, so those cannot hold on to a payload from outside.
+        in_full = self.in_full or bool(one.data and gates and gates.debounce)
+        played = self._play(roots) if in_full else self._outline.play(roots)
         view = one.payload if self.plan.record_table else None
         about = view["name"][:200] if view else summary(one.fire, roots)
-        return Started(one.cause, one.fire.at, one.times, about, view and view["id"], played)
+        record = view and view["id"]
+        return Started(one.cause, one.fire.at, one.times, about, record, played, None if in_full else roots)
 
     def _has_had_its_runs(self, now: float) -> bool:
         while self._last_day and self._last_day[0] < now - DAY:
@@ -124,7 +144,7 @@ class Tally:
         if started.record:
             self.records.add(hash(started.record))
         if started.played.sends:
-            self.samples.append(started)
+            self._latest.append(started)
         self._count(started.played, started.times)
         self.on_start(started)
 

@@ -49,11 +49,11 @@ class Played:
             self.sends.append((send._replace(body=send.body[:SHOWN_CHARACTERS]) if long else send, unsure))
 
 
-def play(plan: Plan, roots: FireRoots, outlets: Outlets) -> Played:
+def play(plan: Plan, steps: list[Step], roots: FireRoots, outlets: Outlets) -> Played:
     """As if every step that can be rendered succeeded, and every approval were given."""
     played = Played()
     try:
-        played.stopped = not _Walk(plan, roots, outlets, played).block(plan.steps, False)
+        played.stopped = not _Walk(plan, roots, outlets, played).block(steps, False)
     except (RenderError, BadPayload) as error:
         played.error = str(error)
     return played

@@ -30,7 +30,7 @@ from firelane_store.records.log import KEPT_DAYS
 __all__ = ["Rehearsal", "Rehearse", "rehearse"]
 
 _MOST_SECONDS = 120
-_SLICE_SECONDS = 0.001
+_SLICE_SECONDS = 0.002
 _SOURCES: dict[str, type[Source]] = {"record": Changes, "table": Rebuilds, "event": Events, "schedule": Slots}
 _AT_ONCE = asyncio.Semaphore(2)
 
@@ -58,7 +58,7 @@ async def rehearse(context: Context, caller: Caller, name: str, request: Rehears
         for source in sources:
             await source.survey()
         await _replay(sources, tallies)
-        await context.store.read(blind_spots.note, stage, tallies[0])
+        await context.store.read(blind_spots.note, stage, tallies[0], comparison)
         return await asyncio.to_thread(reports.of, stage, tallies[0], comparison, request.days, cast)
 
 

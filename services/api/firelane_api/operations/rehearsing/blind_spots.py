@@ -9,6 +9,7 @@ from firelane_contracts import references
 from firelane_contracts.definitions.steps import walk
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.plans import Plan
+from firelane_contracts.rehearsal.comparing import Comparison
 from firelane_contracts.rehearsal.sends import ANSWERS
 from firelane_contracts.rehearsal.tally import MOST_RECIPIENTS, Tally
 from firelane_contracts.seen import Wanted
@@ -22,10 +23,13 @@ Note = tuple[str, str]
 _ANSWERED = {"http", "connector", "ai", "agent", "python", "approval", "wait_for_event"}
 
 
-def note(connection: Connection, stage: Stage, tally: Tally) -> None:
+def note(connection: Connection, stage: Stage, tally: Tally, comparison: Comparison | None) -> None:
     plan = tally.plan
     if stage.capped:
         stage.notes["window"] = f"{stage.capped}, so the figures start from {rfc3339(stage.since)[:10]}."
+    if comparison and comparison.uncompared:
+        compared = f"{comparison.common - comparison.uncompared:,} of the {comparison.common:,}"
+        stage.notes["comparison"] = f"Requests are compared for the first {compared} fires that both have."
     if len(tally.contacts) >= MOST_RECIPIENTS:
         stage.notes["recipients"] = f"Only the first {MOST_RECIPIENTS:,} recipients are followed."
     stage.notes.update(

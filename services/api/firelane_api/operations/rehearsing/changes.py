@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import AsyncGenerator
-from functools import partial
+from functools import cached_property, partial
 
 from sqlalchemy import Connection
 
 from firelane_api.operations.rehearsing.stage import PAGE, Source
+from firelane_contracts import references
+from firelane_contracts.events import Fire
 from firelane_contracts.fields.records import Change
+from firelane_contracts.record_fires import RecordRule
 from firelane_contracts.rehearsal.tally import Occurrence
 from firelane_store.records import log
 from firelane_store.records.shapes import StoredTable
@@ -45,6 +48,8 @@ class OnTable(Source):
 
 
 class Changes(OnTable):
+    _last: Fire | None = None
+
     async def pages(self) -> AsyncGenerator[list[Occurrence]]:
         async for changes in self.logged():
             yield await self.read(self._judged, [one for one in changes if one.at <= self.stage.until])
@@ -56,10 +61,26 @@ class Changes(OnTable):
         views = partial(sight.views, self.table, self.plan.wants["record"])
         for change, view, holds in rule.judged(changes, views):
             if holds and not change.author.quiet:
-                heard.append(Occurrence(change.seq, rule.of_change(change, passed=True), b"", view))
+                heard.append(Occurrence(change.seq, self._fire(rule, change), b"", view))
             else:
                 skipped["quiet_import" if change.author.quiet else "condition"] += 1
         return heard + [
             Occurrence(0, rule.fire(self.plan.id, 0), times=times, skipped=why)
             for why, times in skipped.items()
         ]
+
+    def _fire(self, rule: RecordRule, change: Change) -> Fire:
+        """Making one is a quarter of the work, and mostly only its time and depth are looked at."""
+        last = self._last
+        if last is None or self._tells_fires_apart or (last.depth or 0) != change.author.depth:
+            last = rule.of_change(change, passed=True)
+        elif last.at != change.at:
+            last = last.model_copy(update={"at": change.at})
+        self._last = last
+        return last
+
+    @cached_property
+    def _tells_fires_apart(self) -> bool:
+        tokens = references.tokens_in(self.plan.written(), ())
+        conditions = references.tokens_of_steps(self.plan.steps)
+        return any(token.path[:1] in (("run",), ("trigger",)) for token in (*tokens, *conditions))

@@ -60,6 +60,7 @@ class Difference(TypedDict):
     recipients_lost: list[str]
     recipients_lost_count: int
     requests_changed: int
+    requests_compared: int
     samples: list[ChangedSample]
 
 
@@ -127,7 +128,7 @@ def of(stage: Stage, tally: Tally, comparison: Comparison | None, days: int, cas
         ],
         "recipient_count": len(tally.contacts),
         "contacted_more_than_once": sum(times > 1 for times in tally.contacts.values()),
-        "samples": [_sample(one) for one in reversed(tally.samples)],
+        "samples": [_sample(one) for one in tally.samples()],
         "difference": _difference(tally, comparison) if comparison else None,
         "cannot_know": [{"kind": kind, "detail": detail} for kind, detail in stage.notes.items()],
         "warnings": cast.warnings,
@@ -159,6 +160,7 @@ def _difference(tally: Tally, comparison: Comparison) -> Difference:
         "recipients_lost": [*map(_text, lost[:_LISTED])],
         "recipients_lost_count": len(lost),
         "requests_changed": comparison.changed,
+        "requests_compared": comparison.common - comparison.uncompared,
         "samples": [
             {**_sample(new), "live_requests": _sample(old)["requests"]}
             for old, new in reversed(comparison.samples)
