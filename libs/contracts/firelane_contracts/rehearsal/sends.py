@@ -76,7 +76,7 @@ def _letter(step: Step, mail: Mail) -> Send:
 
 
 def _printed(step: Step, scope: Scope, *_: object) -> Send:
-    email = getattr(step.pdf, "email", None)
+    email = step.pdf and step.pdf.email
     return _letter(step, rendering.mail(email, scope)) if email else as_written(step, scope)
 
 
