@@ -33,6 +33,12 @@ def for_up(folder: DataFolder, host: str, port: int) -> Settings:
     settings = read()
     if given := [field for field in SERVERS if getattr(settings, field)]:
         require(settings, SERVERS, f"With {_variables(given)} set, up also")
+    elif folder.moved.exists():
+        raise click.ClickException(
+            f"firelane move has taken {folder.path} to Postgres and Kafka, and running it here too would fire"
+            " everything twice. If the move was cut short, run it again. To go back, stop the services and"
+            f" delete {folder.moved}: what they have done is then forgotten."
+        )
     if settings.secret_key is None:
         if folder.database.exists() and not folder.secret_key.exists():
             raise click.ClickException(

@@ -17,6 +17,8 @@ class DataFolder:
         self.blobs = self.path / "blobs"
         self.secret_key = self.path / "secret-key"
         self.admin_token = self.path / "admin-token"
+        # Left by `firelane move`.
+        self.moved = self.path / "moved"
 
     @contextmanager
     def locked(self) -> Iterator[None]:

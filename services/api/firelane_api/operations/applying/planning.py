@@ -111,7 +111,14 @@ class Planner:
             self._warnings += under(edit.place, [problem])
 
         site = fitting.Site(
-            edit.name, edit.project, definition, self._find, self._settings, self._snapshot, warn
+            edit.name,
+            edit.project,
+            definition,
+            self._find,
+            self._settings,
+            self._snapshot,
+            warn,
+            self._pruned,
         )
         return under(edit.place, fitting.problems(site))
 

@@ -105,7 +105,7 @@ def take(connection: Connection, file: Definitions, prune: bool) -> Snapshot:
     # First, since on Postgres each statement may see later commits.
     before = stamp(connection)
     query = _STORED
-    if not prune:
+    if not (prune or file.templates):
         workflows = select(definitions.c.id).where(
             definitions.c.kind != "automation", among(definitions.c.name, [*file.workflows, *file.agents])
         )

@@ -96,7 +96,7 @@ def record(
             at=now,
             title=f"An API token of {caller.name} {news}",
             detail="If nobody meant this, disable that person and revoke the token.",
-            path="/people",
+            path="/settings/people",
             admins=True,
         )
         outbox.send(connection, topics.RUNS, told)

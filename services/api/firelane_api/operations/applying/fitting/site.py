@@ -1,6 +1,6 @@
 """One definition among the others, as they will stand after the apply."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from firelane_api.operations.applying.snapshots import Snapshot
@@ -23,6 +23,7 @@ class Site:
     snapshot: Snapshot
     warn: Callable[[Problem], None] = lambda _: None
     """Its path starts inside the definition, as an error's does."""
+    pruned: Collection[tuple[Kind, str]] = ()
 
     def steps(self) -> Iterator[tuple[Place, Step]]:
         """Its own steps."""
