@@ -10,6 +10,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.servers import Kafka, Missing, Postgres, Redis
 
+# Named as its entry point is, so that it loads once whether or not the project is installed.
+pytest_plugins = ["firelane_testing.plugin"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

@@ -9,10 +9,10 @@ import uuid
 import trustme
 from imapclient import IMAPClient
 
+from firelane_testing.servers.server import Server
 from tests.servers.hosts import Process
 from tests.servers.ports import exchange, free_port
 from tests.servers.requirements import find_program, missing
-from tests.servers.server import Server
 
 PASSWORD = "correct-horse-battery"
 

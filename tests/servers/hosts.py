@@ -1,4 +1,4 @@
-"""The two ways to run a server. Either can be started again with its data, and dies with this process."""
+"""Running a server without Docker. It can be started again with its data, and dies with this process."""
 
 import contextlib
 import functools
@@ -85,47 +85,3 @@ class Process:
     def remove(self):
         self.kill()
         self._folder.cleanup()
-
-
-class Container:
-    """Listens on the same port inside and out, so that the address a server advertises works in both."""
-
-    def __init__(self, image, port, command=None, env=None):
-        from testcontainers.core.container import DockerContainer
-
-        self._container = DockerContainer(image, command=command, env=env)
-        # `with_bind_ports` takes no address, and would publish on every interface.
-        self._container.ports[f"{port}/tcp"] = ("127.0.0.1", port)
-        self._docker = None
-
-    @property
-    def pid(self):
-        self._docker.reload()
-        return self._docker.attrs["State"]["Pid"]
-
-    def start(self):
-        if self._docker is None:
-            self._docker = self._container.start().get_wrapped_container()
-        else:
-            self._docker.start()
-
-    def running(self):
-        return self._docker is not None and self.pid != 0
-
-    def output(self):
-        return self._docker.logs().decode(errors="replace")
-
-    def execute(self, *command):
-        status, output = self._docker.exec_run(list(command))
-        return status, output.decode()
-
-    def stop(self):
-        self._docker.stop(timeout=20)
-
-    def kill(self):
-        if self.running():
-            self._docker.kill()
-            self._docker.wait()
-
-    def remove(self):
-        self._container.stop()

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from firelane_testing.servers.containers import KAFKA_VERSION as VERSION
 from tests.servers.requirements import find_program, missing
-
-VERSION = "4.4.0"
 
 _CACHE = Path(__file__).parents[2] / ".cache" / f"kafka-{VERSION}"
 _INSTALL = "Docker, or Java 17 or later and Maven"

@@ -1,57 +1,18 @@
-import asyncio
 import os
 import pwd
 import signal
-import uuid
-from concurrent.futures import ThreadPoolExecutor
 
-import asyncpg
-
-from tests.servers.hosts import Container, Process, has_docker
-from tests.servers.ports import free_port
+from firelane_testing.servers import addresses, containers
+from tests.servers.hosts import Process, has_docker
 from tests.servers.requirements import find_program, missing
-from tests.servers.server import Server
 
 
-class Postgres(Server):
-    """Durability is left at its defaults."""
-
-    def __init__(self):
-        self.port = free_port()
-        self.url = self._url("postgres")
-        options = ["-p", str(self.port), "-c", "max_connections=200"]
-        if has_docker():
-            env = {"POSTGRES_HOST_AUTH_METHOD": "trust", "PGPORT": str(self.port)}
-            super().__init__(Container("postgres:17", self.port, ["postgres", *options], env))
-        else:
-            super().__init__(_process(options))
-
-    def answers(self):
-        try:
-            self._execute("SELECT 1")
-        except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
-            return False
-        return True
-
+class Postgres(containers.Postgres):
     def new_database(self) -> str:
-        name = f"test_{uuid.uuid4().hex[:12]}"
-        self._execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        return addresses.new_database(self.url)
 
-    def _url(self, database):
-        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
-
-    def _execute(self, statement):
-        async def execute():
-            connection = await asyncpg.connect(self.url, timeout=10)
-            try:
-                await connection.execute(statement)
-            finally:
-                await connection.close()
-
-        # The caller's thread may already be running a loop.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, execute()).result()
+    def _host(self, options):
+        return super()._host(options) if has_docker() else _process(options)
 
 
 def _process(options):
