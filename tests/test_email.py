@@ -145,3 +145,13 @@ def test_on_kafka_mail_is_accepted_without_postgres_and_redis_and_never_without_
         kafka.kill()
         for to in (address, f"x{address}"):
             assert send_mail(deployed.smtp_port, to, signed(letter())) == 451
+
+
+def test_kept_mail_is_rehearsed_through_another_allowlist(mailed):
+    name = mailed.add(LOG, ACME)
+    for sender in ("ann@acme.example", "bo@acme.example"):
+        send(mailed, name, signed(letter(sender)))
+    mailed.wait_runs(name, 2)
+    definition = {"trigger": {"email": {"allow": ["Ann@acme.example"]}}, "steps": LOG}
+    done = ok(mailed.api.post(f"/automations/{name}/rehearse", json={"definition": definition}))
+    assert (done["fires"], done["skipped"], done["difference"]["fires_lost"]) == (1, {"sender_refused": 1}, 1)

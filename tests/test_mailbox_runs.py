@@ -237,3 +237,13 @@ def test_an_outage_shows_on_the_automation_and_is_notified(firelane, account):
         account.define()
     eventually(healthy)
     eventually(lambda: kinds() == ["mailbox_recovered", "mailbox_unhealthy"])
+
+
+def test_a_rehearsal_names_those_who_were_answered_and_answers_nobody(firelane, account):
+    name = account.watch(REPLY)
+    account.deliver(mail("Hello"), mail("Away", Auto_Submitted="auto-replied"))
+    firelane.wait_runs(name, 2)
+    done = firelane.api.post(f"/automations/{name}/rehearse").json()
+    assert (done["fires"], len(account.smtp.received)) == (2, 1)
+    assert done["recipients"] == [{"address": "ann@example.org", "times": 1, "uncertain": 0}]
+    assert done["samples"][0]["requests"][0]["target"] == "Re: Hello"
