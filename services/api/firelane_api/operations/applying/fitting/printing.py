@@ -51,7 +51,8 @@ def _template_problems(site: Site, template: PrintTemplate) -> Iterator[Problem]
 def _broken_elsewhere(site: Site) -> Iterator[Problem]:
     """Among those that use this template and that the file leaves out."""
     for key, stored in site.snapshot.stored.items():
-        if stored.trashed_at or b'"pdf"' not in stored.content or site.find(*key) is not stored.definition:
+        prints = b'"pdf"' in stored.content and not (stored.trashed_at or key in site.pruned)
+        if not prints or site.find(*key) is not stored.definition:
             continue
         user = replace(
             site, name=stored.name, project=stored.project, definition=stored.definition, warn=lambda _: None
