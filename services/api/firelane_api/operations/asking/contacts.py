@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from firelane_api.operations.asking import spotting
 from firelane_api.operations.asking.masking import leaves
 from firelane_contracts import references
 from firelane_contracts.definitions.automation import Automation
@@ -32,7 +33,12 @@ What = Literal[
 
 _INPUT = re.compile(r"\{\{\s*inputs\.([^{}]+?)\s*\}\}")
 _HOST = re.compile(r"(?:https?://)?(?:[^/?#\\]*@)?([^/?#\\]*)", re.IGNORECASE)
-_ADDRESSING = {"to": "is sent to", "cc": "gets a copy", "bcc": "gets a copy", "reply_to": "gets the replies"}
+_ADDRESSING = {
+    "to": "gets a message",
+    "cc": "gets a copy",
+    "bcc": "gets a copy",
+    "reply_to": "gets the replies",
+}
 _ADDRESSING |= {"approvers": "is asked to approve", "channel": "is posted to", "repo": "is written to"}
 
 
@@ -70,12 +76,16 @@ def _of_step(
     step: Step, inputs: Mapping[str, Any], literals: Mapping[str, str]
 ) -> Iterator[tuple[str, str, str]]:
     written = step.for_each.items if step.for_each else step.written()[step.kind]
-    texts = [_filled(text, inputs) for _, text in references.texts(written)]
+    texts = [_filled(prose(value), inputs) for _, value in leaves(written)]
     use = f"is used in the step {step.kind}"
     if step.http:
-        host = _HOST.findall(_filled(step.http.url, inputs))[0]
+        url = _filled(step.http.url, inputs)
+        host = _HOST.findall(url)[0]
         use = f"is sent to {host}"
         yield "host", host, "gets a request" + _if_open(host)
+        # On a host such as Slack's, another webhook is somebody else.
+        if any(spotting.hook_endings(url)):
+            yield "recipient", url, "is a webhook that is called"
     yield from _recipients(step, inputs)
     yield from _resources(step)
     paths = [token.path for token in references.step_tokens(step, ())]
@@ -109,9 +119,9 @@ def _resources(step: Step) -> Iterator[tuple[str, str, str]]:
     if step.create_record:
         yield "table", step.create_record.table, "gets a new record"
     if step.update_record:
-        yield "table", step.update_record.link or "that of the record in hand", "has records changed"
+        yield "table", step.update_record.link or "the table of the record in hand", "has records changed"
     if step.ai:
-        yield "model", step.ai.model or "the default one", "is asked"
+        yield "model", step.ai.model or "the default model", "is asked"
         yield from (("table", name, "is read by the model") for name in step.ai.tables)
     if step.agent:
         yield "agent", step.agent.name, "is handed work"

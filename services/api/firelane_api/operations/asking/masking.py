@@ -46,6 +46,11 @@ def _in_definition(place: Place) -> bool:
     return not declares and _holds_credential(place[start:])
 
 
+def _is_hidden_whole(place: Place, value: Any) -> bool:
+    """A number, or a text so short that it would turn up all over the rest."""
+    return _in_definition(place) and (not isinstance(value, str) or 0 < len(value) < SHORTEST)
+
+
 def _pattern(texts: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")
 
@@ -55,22 +60,27 @@ class Mask:
 
     def __init__(self, definitions: Any, secrets: Iterable[str]) -> None:
         self._secrets = spellings(secrets)
-        self._stand_ins: dict[Any, str] = {}
+        self._stand_ins: dict[str, str] = {}
+        """By the `repr` of what they stand for, since 1 and 1.0 are not the same to a step's target."""
+        self._values: dict[str, Any] = {}
         self.literals: dict[str, str] = {}
-        """What has a stand-in, each with the key that it was found under."""
+        """Those that are long enough to be looked for in other text, each with what to call it."""
         for place, value in leaves(definitions):
-            for literal in self._written_in(value, _in_definition(place)):
-                self._stand_ins.setdefault(literal, f"[hidden-{len(self._stand_ins) + 1}]")
-                self.literals.setdefault(str(literal), f"the one written in {_last_key(place)}")
-        self._secrets = sorted({*self._secrets, *spellings(self.literals)}, key=len, reverse=True)
-        self._written = _pattern(one for one in self._stand_ins if isinstance(one, str))
-        self._values = {stand_in: literal for literal, stand_in in self._stand_ins.items()}
+            for literal in self._written_in(place, value):
+                stand_in = self._stand_ins.setdefault(repr(literal), f"[hidden-{len(self._stand_ins) + 1}]")
+                self._values[stand_in] = literal
+                if len(str(literal)) >= SHORTEST:
+                    self.literals.setdefault(str(literal), f"the value in {_last_key(place)}")
+        self._secrets = list({*self._secrets, *spellings(self.literals)})
+        self._written = _pattern(one for one in self.literals if repr(one) in self._stand_ins)
 
     def definition(self, value: Any) -> Any:
         def hidden(place: Place, leaf: Any) -> Any:
+            if _is_hidden_whole(place, leaf):
+                return self._stand_ins[repr(leaf)]
             if isinstance(leaf, str):
-                return self._written.sub(lambda found: self._stand_ins[found[0]], leaf)
-            return self._stand_ins.get(leaf, leaf) if _in_definition(place) else leaf
+                return self._written.sub(lambda found: self._stand_ins[repr(found[0])], leaf)
+            return leaf
 
         return _mapped(value, hidden)
 
@@ -82,7 +92,7 @@ class Mask:
                 return leaf
             if unknown := [one for one in _STAND_IN.findall(leaf) if one not in self._values]:
                 raise Unacceptable([Problem(place, f"{unknown[0]} stands for nothing that you can use")])
-            return self._values.get(leaf) or _STAND_IN.sub(lambda one: str(self._values[one[0]]), leaf)
+            return self._values.get(leaf, _STAND_IN.sub(lambda one: str(self._values[one[0]]), leaf))
 
         return _mapped(value, shown)
 
@@ -100,11 +110,12 @@ class Mask:
 
         return _mapped(value, hidden)
 
-    def _written_in(self, value: Any, is_one: bool) -> Iterator[Any]:
+    def _written_in(self, place: Place, value: Any) -> Iterator[Any]:
+        if _is_hidden_whole(place, value):
+            yield value
         if not isinstance(value, str):
-            yield from [value] if is_one and len(str(value)) >= SHORTEST else []
             return
-        found = [*(spotting.in_value(value) if is_one else ()), *spotting.in_text(value)]
+        found = [*(spotting.in_value(value) if _in_definition(place) else ()), *spotting.in_text(value)]
         found += [form for form in self._secrets if form in value]
         # What only looks like a stand-in has to come back as it was, too.
         yield from (one for one in [*found, *_STAND_IN.findall(value)] if len(one) >= SHORTEST)

@@ -11,8 +11,8 @@ _AFTER_SCHEME = re.compile(r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})")
 _ASSIGNED = re.compile(
     r"""(?<![\w-])([\w-]{1,60})(?=(?:\\?["'])? *[:=] *\\?["']([^"'\\]+)|=([^\s&"'<>]+)|>([^<>]+)</)"""
 )
-_URL = re.compile(r"[a-z]{2,12}://(?:([^\s/?#\"']*)@)?([^\s/?#\"']*)([^\s\"'<>]*)", re.IGNORECASE)
-_HOOK = re.compile(r"(?:hook|trigger)[^/]*/", re.IGNORECASE)
+_URL = re.compile(r"://(?:([^\s/?#\"']*)@)?([^\s/?#\"']*)([^\s\"'<>]*)", re.IGNORECASE)
+_HOOK = re.compile(r"(?:hook|trigger)[^/]{0,20}/", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z0-9_+=-]{20,}")
 _RANDOM = re.compile(r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|\d{9}|[a-z][A-Z]{2}|[A-Za-z0-9]{20}")
 
@@ -25,13 +25,19 @@ def in_text(text: str) -> Iterator[str]:
     for name, *values in _ASSIGNED.findall(text):
         if is_credential(name):
             yield from in_value("".join(values))
-    for user, host, rest in _URL.findall(text):
+    for user, _, _ in _URL.findall(text):
         yield from in_value(user.partition(":")[2] or user)
-        # Whoever has a webhook's URL can call it, however short and ordinary it looks.
+    for ending in hook_endings(text):
+        yield from in_value(ending)
+
+
+def hook_endings(text: str) -> Iterator[str]:
+    """What tells a webhook from others on its host. Whoever has it can call it, however plain it looks."""
+    for _, host, rest in _URL.findall(text):
         if "hook" in host.lower():
-            yield from in_value(rest[1:])
+            yield rest[1:]
         elif hook := _HOOK.search(rest):
-            yield from in_value(rest[hook.end() :])
+            yield rest[hook.end() :]
 
 
 def in_value(text: str) -> Iterator[str]:
