@@ -62,6 +62,7 @@ _SECTIONS = {
         "tables": "records.tables",
         "agents": "agents.agents",
         "connections": "connections.connections",
+        "templates": "templates.templates",
     },
     "The organization": {
         "people": "people.people",
