@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Concatenate
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import ColumnElement, Connection, delete, func, select
 
 from firelane_contracts import topics
 from firelane_contracts.events import Event, RunsDue
@@ -39,6 +39,7 @@ Owed = dict[int, Message]
 @dataclass(slots=True)
 class _Said:
     messages: Owed = field(default_factory=dict)
+    ordered: set[str] = field(default_factory=set)
     due: dict[str, float] = field(default_factory=dict)
     callbacks: list[Callable[[], None]] = field(default_factory=list)
 
@@ -60,6 +61,12 @@ def send(connection: Connection, topic: str, event: Event, key: str | None = Non
     connection.info[_Said].messages[next_seq()] = Message(topic, event.encode(), key)
 
 
+def send_in_order(connection: Connection, topic: str, event: Event, key: str) -> None:
+    """As `send`, and behind whatever any process committed earlier with that key."""
+    send(connection, topic, event, key)
+    connection.info[_Said].ordered.add(key)
+
+
 def due(connection: Connection, queue: str, at: float) -> None:
     """Tell a runner that `queue` has a run to take at `at`, sooner than it would notice."""
     known = connection.info[_Said].due
@@ -78,7 +85,7 @@ class Store:
         """Set by a runner in this process. Without one, the news goes over the bus."""
         self._database = database
         self._bus = bus
-        self._publisher: Batcher[Owed, None] = Batcher(self._publish, most=16)
+        self._publisher: Batcher[_Said, None] = Batcher(self._publish, most=16)
         self._published: list[int] = []
         # While the table holds older messages, newer ones go through it too, to keep their order.
         self._behind = True
@@ -100,7 +107,7 @@ class Store:
 
         result, said = await self._database.write(with_outbox)
         if said.messages:
-            self._publisher.submit(said.messages)
+            self._publisher.submit(said)
         if self.on_due is not None:
             for queue, at in said.due.items():
                 self.on_due(queue, at)
@@ -110,7 +117,7 @@ class Store:
 
     async def flush(self) -> None:
         """Wait for the attempt to publish what has been written so far."""
-        await self._publisher.submit({})
+        await self._publisher.submit(_Said())
 
     async def relay(self) -> None:
         """Until cancelled: clear what was published, and publish what an outage or a dead process left."""
@@ -127,12 +134,28 @@ class Store:
         with contextlib.suppress(Unavailable):
             await self._clear()
 
-    async def _publish(self, batch: list[Owed]) -> list[None]:
+    async def _publish(self, batch: list[_Said]) -> list[None]:
         async with self._turn:
             if not self._behind:
                 with contextlib.suppress(Unavailable):
-                    await self._hand_over({seq: message for part in batch for seq, message in part.items()})
+                    owed = {seq: message for said in batch for seq, message in said.messages.items()}
+                    if keys := {key for said in batch for key in said.ordered}:
+                        owed = await self._with_earlier(owed, keys)
+                    await self._hand_over(owed)
         return [None] * len(batch)
+
+    async def _with_earlier(self, owed: Owed, keys: set[str]) -> Owed:
+        """Another process may be about to publish those too, and a repeat does no harm.
+
+        Gives nothing if they cannot all be had at once, which leaves them to the relay.
+        """
+        others = among(outbox.c.key, keys), ~among(outbox.c.seq, [*self._published, *owed])
+        with contextlib.suppress(Unavailable):
+            earlier, complete = await self.read(_oldest, max(owed), *others)
+            if complete:
+                return dict(sorted((earlier | owed).items()))
+        self._behind = True
+        return {}
 
     async def _hand_over(self, owed: Owed) -> None:
         try:
@@ -162,9 +185,9 @@ class Store:
         return not complete
 
 
-def _oldest(connection: Connection, before: int) -> tuple[Owed, bool]:
+def _oldest(connection: Connection, before: int, *only: ColumnElement[bool]) -> tuple[Owed, bool]:
     """The oldest messages, up to a bounded size, and whether they are all that there are."""
-    sizes = select(outbox.c.seq, func.length(outbox.c.value)).where(outbox.c.seq < before)
+    sizes = select(outbox.c.seq, func.length(outbox.c.value)).where(outbox.c.seq < before, *only)
     found = connection.execute(sizes.order_by(outbox.c.seq).limit(_SWEEP_ROWS)).all()
     seqs, total = [], 0
     for seq, size in found:

@@ -37,7 +37,7 @@ def announce(connection: Connection, table: Resource[Table], changes: Sequence[C
         rule = RecordRule(plan, table.definition, sight.definition, state.status)
         for change, fire in rule.fires(changes, partial(sight.views, table, plan.wants["record"])):
             key = entry.order and fire.body and entry.order_key(fire, fire.body.inline_bytes())
-            outbox.send(connection, topics.FIRES, fire, key or change.record.id)
+            outbox.send_in_order(connection, topics.FIRES, fire, key or change.record.id)
 
 
 def rebuilt(connection: Connection, table: Resource[Table], rebuild: Rebuild) -> None:
@@ -50,7 +50,7 @@ def rebuilt(connection: Connection, table: Resource[Table], rebuild: Rebuild) ->
     for state in _listeners(connection, table, "table"):
         entry = state.entry()
         fire = entry.fire(ids.derived(entry.id, "rebuild", table.id, rebuild.id), rebuild.at, origin=origin)
-        outbox.send(connection, topics.FIRES, fire, entry.order_key(fire) or entry.id)
+        outbox.send_in_order(connection, topics.FIRES, fire, entry.order_key(fire) or entry.id)
 
 
 def _listeners(connection: Connection, table: Resource[Table], kind: str) -> list[AutomationState]:
