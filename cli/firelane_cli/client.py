@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
 from firelane_cli import discovery
@@ -89,7 +89,7 @@ class Client:
         method: str,
         path: tuple[str, ...],
         query: dict[str, Any] | None = None,
-        data: bytes | None = None,
+        data: bytes | IO[bytes] | None = None,
         content_type: str = "application/json",
     ) -> bytes:
         """The bytes of a successful answer. Raises Refused or Unreachable; follows no redirect."""
@@ -106,7 +106,7 @@ class Client:
         raise Refused(status, {"detail": f"{self.url} answered {status}, and not as Firelane's API does."})
 
     def _round_trip(
-        self, method: str, target: str, data: bytes | None, headers: dict[str, str]
+        self, method: str, target: str, data: bytes | IO[bytes] | None, headers: dict[str, str]
     ) -> tuple[int, bytes]:
         from http.client import HTTPConnection, HTTPException, HTTPSConnection
 

@@ -155,7 +155,7 @@ def import_csv(table: str, file: IO[bytes], as_json: bool, **options: Any) -> No
     api = Client.find()
     with progress("Uploading") as show:
         query = options | {"wait": False}
-        job = api.parsed(api.exchange("POST", ("tables", table, "import"), query, file.read(), "text/csv"))
+        job = api.parsed(api.exchange("POST", ("tables", table, "import"), query, file, "text/csv"))
         while job["status"] == "running":
             show(f"{job.get('stage', 'reading').capitalize()}: {job.get('percent', 0)}%")
             time.sleep(_POLL_SECONDS)
