@@ -17,6 +17,7 @@ from firelane_platform.mail import MailClient
 from firelane_platform.oauth import AccessTokens
 from firelane_platform.service import Parts
 from firelane_runner import secrecy
+from firelane_runner.turns import Turns
 from firelane_runner.watermark import Watermark
 from firelane_store.outbox import Store
 
@@ -46,6 +47,17 @@ class Tools:
     @cached_property
     def events_heard(self) -> Watermark:
         return Watermark(self.parts.bus)
+
+    @cached_property
+    def record_writes(self) -> Turns:
+        """By definition. Each keeps its connection while it waits for the one lock on records."""
+        most = max(self.parts.settings.database_pool_size // 2, 1)
+        return Turns(most, each=most)
+
+    @cached_property
+    def table_scans(self) -> Turns:
+        """By table."""
+        return Turns(max(self.parts.settings.database_pool_size // 4, 1), each=1)
 
     @cached_property
     def public_url(self) -> str:

@@ -74,7 +74,8 @@ async def _find(open_table: Opener, part: Call, wanted: Find) -> dict[str, Any]:
     shown: list[Record] = []
     count, total, after = 0, EXACT.create_decimal(0), None
     while True:
-        found, after = await read(page, after)
+        async with part.tools.table_scans.take(table.name):
+            found, after = await read(page, after)
         shown += found[max(wanted.offset - count, 0) :][: wanted.limit - len(shown)]
         count += len(found)
         for record in found if summed else ():
