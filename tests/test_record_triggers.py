@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.harness import eventually
 from tests.harness.client import ok
+from tests.harness.people import Person
 from tests.trigger_calls import Table, fates, said
 
 LOW = {"all": [{"field": "record.stock", "less_than": 5}]}
@@ -152,6 +153,45 @@ def test_hidden_and_oversized_values_reach_the_run_but_not_its_stored_fire(firel
     assert not any(pay in stored for pay in (b'pay\\":', b"is 43219"))
 
 
+def test_a_step_fails_on_a_hidden_value_that_went_with_its_record(firelane):
+    staff = Table(firelane, name="text", pay={"type": "number", "history": False})
+    name = firelane.add([{"log": "{{record.name}}"}, {"log": "{{record.pay}}"}], staff.on("deleted"))
+    staff.delete(staff.add(name="Ada", pay=1))
+    [run] = firelane.wait_runs(name)
+    run = firelane.wait_run(run["id"], "failed")
+    assert run["steps"][0]["output"] == "Ada"
+    assert "{{record.pay}} was not stored with the fire" in run["error"]
+
+
+def test_a_refused_write_quotes_nothing_that_is_kept_out_of_history(firelane):
+    staff = Table(firelane, name={"history": False}, pay={"type": "number", "history": False})
+    cut = {"update_record": {"decrease": {"pay": 1_000_000}, "never_below_zero": True}}
+    name = firelane.add([cut], staff.on("created"))
+    id = staff.add(name="Ada", pay=987_654)
+    [run] = firelane.wait_runs(name)
+    assert run["error"].endswith(f"'{id}': pay would go below zero. Nothing was changed")
+
+
+def test_a_removed_field_does_not_pass_for_empty_in_every_record(firelane):
+    bills = Table(firelane, name="text", count="number", late="boolean")
+    bills.add(name="March", count=1)
+    find = {"table": bills.name, "where": [{"field": "item.count", "not_equals": 1}]}
+    finder = firelane.add(
+        [{"find_records": find}, {"update_record": {"target": "found", "set": {"late": True}}}]
+    )
+    chaser = firelane.add(
+        [{"log": "{{record.name}}"}],
+        {"schedule": {"cron": "0 0 1 1 *", "table": bills.name}},
+        when=[{"field": "record.count", "not_equals": 1}],
+    )
+    ok(bills.define({"name": "text", "paid": {"type": "number", "was": "count"}, "late": "boolean"}))
+    gone = "no longer has the field 'count'"
+    assert gone in firelane.wait_run(firelane.fire(finder), "failed")["error"]
+    assert gone in firelane.api.post(f"/automations/{chaser}/run").json()["detail"]
+    assert gone in firelane.api.get(f"/automations/{chaser}/why").text
+    assert bills.all() == [{"name": "March", "paid": 1, "late": False}]
+
+
 def test_steps_create_find_and_update_records_and_say_what_they_left_out(firelane):
     parts, dispatches = stores(firelane)
     ids = [parts.add(name=name, stock=stock) for name, stock in (("A", 1), ("B", 50), ("C", 2), ("D", 3))]
@@ -203,6 +243,9 @@ def test_a_rerun_from_the_failed_step_does_not_count_again_and_a_self_trigger_st
     ok(firelane.api.post(f"/runs/{failed['id']}/rerun", json={"from_failed_step": True}))
     firelane.wait_runs(name, status="succeeded")
     assert parts.fields(id) == {"name": "Nut", "stock": 1, "note": "[secret]"}
+    ok(firelane.api.post(f"/runs/{failed['id']}/rerun", json={"force": True}))
+    firelane.wait_runs(name, 2, status="succeeded")
+    assert parts.fields(id)["stock"] == 2
 
     loop = firelane.add([more], parts.on("updated"))
     parts.set(id, stock=10)
@@ -222,6 +265,25 @@ def test_a_table_that_became_private_fires_nothing_elsewhere_and_cannot_be_writt
     parts.add(name="Unseen")
     assert "private" in firelane.wait_run(firelane.fire(writer), "failed")["error"]
     assert said(firelane, firelane.runs(outside)) == ["Seen"]
+    assert "private to another project" in firelane.api.get(f"/automations/{outside}/why").text
+
+
+def test_a_link_into_a_table_that_became_private_shows_only_ids(firelane):
+    project = f"project-{uuid.uuid4().hex[:10]}"
+    makers = Table(firelane, project, name="text")
+    ok(firelane.api.patch(f"/projects/{project}", json={"shared": True}))
+    parts, acme = Table(firelane, name="text", maker={"link": makers.name}), makers.add(name="Acme")
+    name = firelane.add([{"log": "{{record.maker}}"}], parts.on("created"))
+    firelane.sql("update projects set shared = false where name = :name", name=project)
+    bolt = parts.add(name="Bolt", maker=[acme])
+    assert said(firelane, firelane.wait_runs(name)) == [acme]
+    assert parts.records()[0]["names"] == {acme: "Acme"}
+
+    with Person(firelane) as parts.client:
+        assert parts.records()[0]["names"] == {acme: acme}
+        for path in (f"/records/{bolt}", f"/records/{bolt}/history", "/export"):
+            assert acme in (text := parts.call("GET", path).text) and "Acme" not in text
+        assert parts.names(search="acme") == parts.names(filter="maker~acme") == []
 
 
 def test_apply_names_what_a_step_on_records_lacks(firelane):

@@ -28,6 +28,8 @@ def test_a_slot_runs_for_each_matching_record_and_only_slots_overlap(firelane, s
     limit, overlap, *_ = firelane.runs(name, status="skipped")
     assert fates([limit, overlap]) == [("skipped", "record_limit"), OVERLAP]
     assert "left out 1" in limit["detail"]
+    why = ok(firelane.api.get(f"/automations/{name}/why", params={"at": requests[0].json["at"]}))
+    assert any(" is a slot. Run " in finding["text"] for finding in why["findings"])
     target.hold = False
 
 

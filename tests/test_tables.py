@@ -115,6 +115,7 @@ def test_changing_fields_loses_nothing_and_tells_the_maintainers(firelane):
         parts.add(name="b", qty="many"),
     )
     user = firelane.add([{"log": "{{record.note}}"}], {"record": {"table": parts.name, "on": "deleted"}})
+    writer = firelane.add([{"create_record": {"table": parts.name, "fields": {"state": "Old"}}}])
     after = {"name": "text", "stock": {"type": "number", "was": "qty"}, "state": {"choice": ["New", "Used"]}}
     refused = refusal(parts.define(after), 422)
     assert "in 'b', 'many' is not a number" in refused and "'Old' is not one of the options" in refused
@@ -123,7 +124,8 @@ def test_changing_fields_loses_nothing_and_tells_the_maintainers(firelane):
     after["state"]["renamed"] = {"Old": "Used"}
     warnings = "\n".join(ok(parts.define(after, dry_run=True))["warnings"])
     assert "'note' is removed; its values in 1 record are set aside" in warnings
-    assert f"the automation '{user}' still uses the field 'note'" in warnings
+    assert f"the automation '{user}' no longer fits it: steps.0.log: {{{{record.note}}}}" in warnings
+    assert f"the automation '{writer}' no longer fits it" in warnings and "'Old' is not one of" in warnings
     assert parts.fields(first)["qty"] == "01.50" and "'01.50' becomes '1.50'" in warnings
 
     ok(parts.define(after))

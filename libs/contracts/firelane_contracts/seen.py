@@ -1,11 +1,12 @@
 """A record as a run sees it, and how much of it a fire may carry."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from firelane_contracts import jsontext
 from firelane_contracts.definitions.tables import Table, folded
-from firelane_contracts.fields.views import View, look_up
+from firelane_contracts.fields.views import OWN, View, look_up
+from firelane_contracts.templates import RenderError, spelled
 
 MAX_REACH = 3
 """How many links in a row a token may follow."""
@@ -22,12 +23,20 @@ class Seen(NamedTuple):
     table: str
     view: View
     """Its `url` is only a path."""
+    withheld: Collection[str] = ()
+    """The folded names of fields that it is an error to find absent."""
 
     @property
     def id(self) -> str:
         return str(self.view["id"])
 
     def at(self, path: Sequence[str], public_url: str = "") -> Any:
+        """Raises RenderError."""
+        if self.withheld and _lacks(self.view, path, self.withheld):
+            raise RenderError(
+                f"{spelled(('record', *path))} was not stored with the fire, being kept out of history or too"
+                " large, and its record has since been deleted, unlinked or made private"
+            )
         is_page = public_url and (not path or path[-1] == "url")
         return look_up(_placed(self.view, public_url) if is_page else self.view, path)
 
@@ -51,13 +60,13 @@ def storable(view: View, table: Table, wants: Wanted, tables: Tables) -> tuple[V
     """The view as history may keep it, and the folded names of what that withholds.
 
     It loses the fields that are kept out of history, what no token reads of linked records, and its largest
-    fields while it is too large.
+    fields while it is too large: first those that no token names.
     """
     withheld: list[str] = []
     kept = _trimmed(view, table, wants, tables, withheld, whole=True)
     if (excess := len(jsontext.dumps(kept)) - MOST_BYTES) > 0:
         sizes = {name: len(jsontext.dumps(value)) for name, value in kept["fields"].items()}
-        for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        for name in sorted(sizes, key=lambda name: (folded(name) in wants, -sizes[name])):
             if excess > 0:
                 excess -= sizes[name]
                 del kept["fields"][name]
@@ -103,6 +112,19 @@ def _trimmed(
         withheld += table.naming, "name"
         return {**view, "name": view["id"], "fields": fields}
     return {**view, "fields": fields}
+
+
+def _lacks(view: View, path: Sequence[str], withheld: Collection[str]) -> bool:
+    if not path or path[0] in OWN:
+        return False
+    typed, *rest = path[1:] if path[0] == "fields" and len(path) > 1 else path
+    fields = {folded(name): value for name, value in view.get("fields", {}).items()}
+    if folded(typed) not in fields:
+        return folded(typed) in withheld
+    linked = fields[folded(typed)] if _has_pages(fields[folded(typed)]) else []
+    if rest and rest[0].isdecimal():
+        linked, rest = linked[int(rest[0]) :][:1], rest[1:]
+    return any(_lacks(one, rest, withheld) for one in linked)
 
 
 def _has_pages(value: Any) -> bool:

@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firelane_contracts import ids, jsontext
+from firelane_contracts import ids, jsontext, seen
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.events import Body, Fire
 from firelane_contracts.fields.records import Author, Change, Record
 from firelane_contracts.plans import Plan
 from firelane_contracts.record_fires import RecordRule
 from firelane_contracts.roots import FireRoots
+from firelane_contracts.templates import RenderError
 
 PARTS = Table(fields={"name": {"history": False}, "stock": "number"})
 LOW_STOCK = {
@@ -78,3 +79,20 @@ def test_every_trigger_has_a_summary(details, payload, line):
         **details,
     )
     assert FireRoots(fire, data, None, {})(("trigger", "summary")) == line
+
+
+def test_a_fire_that_is_too_large_keeps_what_tokens_read_and_a_lost_value_is_an_error():
+    notes = Table(fields={"text": "text"})
+    table = Table(fields={"read": "text", "unread": "text", "notes": {"link": "notes"}})
+    linked = [{"id": str(n), "name": "n", "url": "/", "fields": {"text": "x" * 95_000}} for n in range(10)]
+    fields = {"read": "x" * 90_000, "unread": "x" * 80_000, "notes": linked}
+    view = {"id": "rec1", "name": "One", "url": "/", "fields": fields}
+    kept, withheld = seen.storable(view, table, {"read": {}, "notes": {"text": {}}}, {"notes": notes}.get)
+    assert (list(kept["fields"]), withheld) == (["read", "notes"], {"unread"})
+
+    del kept["fields"]["notes"][1]["fields"]["text"]
+    record = seen.Seen("table", kept, ["text"])
+    assert record.at(("notes", "0", "text")) == "x" * 95_000
+    for path in (("notes", "1", "text"), ("fields", "notes", "text")):
+        with pytest.raises(RenderError, match="was not stored with the fire"):
+            record.at(path)

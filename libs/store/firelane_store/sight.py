@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from firelane_contracts import seen
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.fields.records import Record, Refusal
-from firelane_contracts.fields.views import View
+from firelane_contracts.fields.views import OF_A_LIST, OWN, View
 from firelane_contracts.plans import Plan
 from firelane_contracts.record_fires import RecordRule
 from firelane_contracts.seen import Wanted
@@ -23,7 +23,7 @@ _PAGE = 500
 
 
 class Unreachable(Refusal):
-    """The table is gone, or private to another project."""
+    """The table or a field of it is gone, or the table is private to another project."""
 
 
 class Matches(NamedTuple):
@@ -45,6 +45,17 @@ class Sight:
         if (table := self._find(name)) is None:
             raise Unreachable(f"The table {name} no longer exists, or is private to another project")
         return table
+
+    def must_have(self, name: str, wants: Wanted, given: Sequence[str] = OWN) -> None:
+        """Raises Unreachable. A field that was removed would pass for empty in every record."""
+        table = self.table(name).definition
+        for key, beyond in wants.items():
+            if key in given:
+                continue
+            if (known := table.named(key)) is None:
+                raise Unreachable(f"The table {name} no longer has the field {key!r}")
+            if beyond and (other := table.fields[known].link) and self._find(other):
+                self.must_have(other, beyond, (*OWN, *OF_A_LIST))
 
     def definition(self, name: str) -> Table | None:
         table = self._find(name)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, insert, select
 
-from firelane_contracts import ids
+from firelane_contracts import ids, seen
 from firelane_contracts.admission import Admitted, decide
 from firelane_contracts.events import Fire, Refusal
 from firelane_contracts.plans import Plan
@@ -38,7 +38,7 @@ async def choose(store: Store, plan: Plan, slot: Fire) -> list[Fire]:
     assert plan.trigger is not None and plan.trigger.schedule is not None and plan.record_table
     limit, table = plan.trigger.schedule.limit, plan.record_table
     try:
-        rule = await store.read(lambda connection: Sight(connection, plan.project).rule(plan))
+        rule = await store.read(_rule, plan, table)
         probe = _probe(rule, slot)
         matches = await sight.search(
             store, plan.project, table, plan.wants["record"], lambda v: not rule.failure(probe, v), limit
@@ -76,6 +76,12 @@ def live_runs(connection: Connection, definition: str, most: int | None = None) 
 def passed_over(slot: Fire, reason: str, detail: str, count: int | None = None) -> Fire:
     refusal = Refusal(status="skipped", reason=reason, detail=detail, count=count)
     return slot.model_copy(update={"refusal": refusal})
+
+
+def _rule(connection: Connection, plan: Plan, table: str) -> RecordRule:
+    within, when = Sight(connection, plan.project), plan.automation and plan.automation.when
+    within.must_have(table, seen.wanted("record", when.paths() if when else ()))
+    return within.rule(plan)
 
 
 def _probe(rule: RecordRule, slot: Fire) -> Fire:

@@ -19,8 +19,9 @@ async def complete(tools: Tools, run: Run) -> None:
     roots, fire = run.roots, run.fire
     if not (roots and (fire.rerun_of or "withheld" in (fire.origin or ())) and (stored := roots.record)):
         return
-    if live := await _now(tools, run, stored.table, stored.id, "record"):
-        roots.record = Seen(stored.table, seen.completed(stored.view, live))
+    live = await _now(tools, run, stored.table, stored.id, "record")
+    withheld = str((fire.origin or {}).get("withheld", "")).splitlines()
+    roots.record = Seen(stored.table, seen.completed(stored.view, live) if live else stored.view, withheld)
 
 
 async def found(call: Call, id: str) -> Seen:

@@ -23,6 +23,8 @@ def edited(table: Table, present: Values, edit: Edit) -> dict[str, Any]:
             values[name] = counted[name] = number(operate(values.get(name, present[name]) or 0, by))
     for name, value in counted.items():
         if edit.never_below_zero and value < 0:
+            if not table.fields[name].history:
+                raise BelowZero(f"{name} would go below zero")
             raise BelowZero(f"{name} is {present[name] or 0} and would go below zero, to {value}")
     for name in table.fields.keys() & values:
         if table.fields[name].kind == "attachment":

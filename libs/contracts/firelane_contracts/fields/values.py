@@ -120,6 +120,11 @@ def display_name(table: Table, id: str, fields: Values) -> str:
     return (as_text(fields[table.naming]) if table.naming else "") or id
 
 
+def recorded_name(table: Table, id: str, name: str) -> str:
+    """What a run's history may call a record."""
+    return name if table.naming is None or table.fields[table.naming].history else id
+
+
 def quoted(value: Any) -> str:
     if isinstance(value, list | Mapping):
         return "a list" if isinstance(value, list) else "an object"

@@ -15,6 +15,8 @@ View = dict[str, Any]
 
 OWN = ("id", "name", "url")
 """These always mean the record's own. A field called the same is at `fields.NAME`."""
+OF_A_LIST = ("ids", "count")
+"""What a link or people field has besides its items' fields."""
 
 
 def look_up(view: Mapping[str, Any], path: Sequence[str]) -> Any:

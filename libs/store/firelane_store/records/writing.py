@@ -27,7 +27,7 @@ from firelane_contracts.fields.records import (
     id_of,
     seq_of,
 )
-from firelane_contracts.fields.values import display_name, quoted
+from firelane_contracts.fields.values import display_name, quoted, recorded_name
 from firelane_platform.database import sql
 from firelane_platform.database.bulk import inserts, update_by
 from firelane_store import record_events, resources
@@ -79,7 +79,7 @@ def update(
     references.resolve(connection, table, values)
     pairs = [(old, _with(table.definition, old, new, now)) for old, new in zip(present, values, strict=True)]
     changed = [(old, new) for old, new in pairs if new is not old]
-    _must_be_unlocked(old for old, _ in changed)
+    _must_be_unlocked(table.definition, (old for old, _ in changed))
     _save(connection, table, changed, author)
     return [new for _, new in pairs]
 
@@ -99,7 +99,7 @@ def unlink(
 ) -> bool:
     """Take records that are to go out of the links of `most` others. Returns whether there are more."""
     take_turn(connection)
-    _must_be_unlocked(_existing(connection, table, ids))
+    _must_be_unlocked(table.definition, _existing(connection, table, ids))
     linking = select(records.c.seq, records.c.table_id).join(
         record_refs, record_refs.c.record_seq == records.c.seq
     )
@@ -144,17 +144,22 @@ def _existing(connection: Connection, table: StoredTable, ids: Iterable[str]) ->
     return list(found.values())
 
 
-def _must_be_unlocked(present: Iterable[Record]) -> None:
+def _must_be_unlocked(table: Table, present: Iterable[Record]) -> None:
     for record in present:
         if record.locked:
-            raise Locked(f"The record {quoted(record.name)} is locked against changes")
+            raise Locked(f"The record {_called(table, record)} is locked against changes")
 
 
 def _edited(table: Table, record: Record, edit: Edit) -> dict[str, Any]:
     try:
         return edited(table, record.fields, edit)
     except BelowZero as error:
-        raise BelowZero(f"{quoted(record.name)}: {error}. Nothing was changed") from None
+        raise BelowZero(f"{_called(table, record)}: {error}. Nothing was changed") from None
+
+
+def _called(table: Table, record: Record) -> str:
+    """A refusal may become the error of a run."""
+    return quoted(recorded_name(table, record.id, record.name))
 
 
 def _with(table: Table, record: Record, values: Values, now: float) -> Record:

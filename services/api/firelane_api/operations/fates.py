@@ -69,6 +69,11 @@ def of_slot(
 def _run_of(connection: Connection, state: AutomationState, schedule: Schedule, slot: float) -> Any:
     if run := connection.execute(select(runs).where(runs.c.id == ids.for_slot(state.plan.id, slot))).first():
         return run
+    if schedule.table:
+        its = select(runs).where(runs.c.definition_id == state.plan.id, runs.c.slot == slot)
+        first = its.where(runs.c.seq >= seq_at(slot)).order_by(runs.c.seq).limit(1)
+        if run := connection.execute(first).first():
+            return run
     query = select(runs, runs.c.count.label("slots")).where(
         runs.c.definition_id == state.plan.id, runs.c.status == "missed", NOT_SUCCEEDED, runs.c.slot <= slot
     )

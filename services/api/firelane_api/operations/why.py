@@ -24,6 +24,7 @@ from firelane_store.lifecycle import AutomationState
 from firelane_store.schema.definitions import definitions, versions
 from firelane_store.schema.organization import audit, projects, secrets
 from firelane_store.schema.runs import failing
+from firelane_store.sight import Sight, Unreachable
 
 _DEAF = "its trigger does not fire, and senders are turned away with no entry in the history"
 _PAUSED = "no slot fires, deliveries are recorded as skipped, and runs that had not started are held"
@@ -110,12 +111,17 @@ def _failing(connection: Connection, state: AutomationState) -> Iterator[Finding
 
 
 def _of_tables(connection: Connection, state: AutomationState) -> Iterator[Finding]:
-    for name in state.trigger.watched:
+    for name in state.trigger.watched if state.trigger.table else ():
         table = resources.find(connection, Table, name)
         if table is None or not table.serves(state.plan.project):
             yield finding(
                 "table", f"The table {name} is gone or private to another project, so it fires nothing."
             )
+    if read := state.plan.record_table:
+        try:
+            Sight(connection, state.plan.project).must_have(read, state.plan.wants["record"])
+        except Unreachable as error:
+            yield finding("table", f"{error}, so it cannot work as written.")
     if record := state.trigger.record:
         if record.on == "matches":
             text = "It fires only when a record begins to match. No other change leaves an entry."

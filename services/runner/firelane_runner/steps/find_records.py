@@ -4,6 +4,7 @@ from typing import Any
 
 from firelane_contracts import seen
 from firelane_contracts.conditions import Condition
+from firelane_contracts.fields.values import recorded_name
 from firelane_contracts.fields.views import View
 from firelane_contracts.seen import Seen
 from firelane_contracts.templates import spelled
@@ -27,7 +28,7 @@ async def perform(call: Call) -> dict[str, Any]:
         "count": len(views),
         "left_out": left_out,
         "ids": [view["id"] for view in views],
-        "names": [records.recorded_name(table, view["id"], view["name"]) for view in views],
+        "names": [recorded_name(table, view["id"], view["name"]) for view in views],
     }
 
 
@@ -42,6 +43,8 @@ async def search(call: Call, table: str, where: Condition | None, limit: int) ->
         scope = Scope(lambda path: given[path] if path in given else item.at(path[1:]))
         return where is None or where.failure(scope) is None
 
-    with records.refusals():
-        wants = seen.wanted("item", paths)
-        return await sight.search(call.tools.store, call.run.plan.project, table, wants, holds, limit)
+    store, project, wants = call.tools.store, call.run.plan.project, seen.wanted("item", paths)
+    async with call.tools.table_scans.take(table):
+        with records.refusals():
+            await store.read(lambda db: Sight(db, project).must_have(table, wants))
+            return await sight.search(store, project, table, wants, holds, limit)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.fields.records import Author, Edit, Record, Refusal, Values, page_of
-from firelane_contracts.fields.values import File, Names
+from firelane_contracts.fields.values import File, Names, recorded_name
 from firelane_platform import tracing
 from firelane_runner.steps.call import Call, StepFailed
 from firelane_store.records import writing
@@ -36,8 +36,7 @@ async def create(call: Call, table: str, fields: Values) -> Any:
         [record] = writing.create(connection, stored, [values], by)
         return _output(call, stored, record, values)
 
-    with refusals():
-        return await call.walk.commit(call, work)
+    return await _commit(call, work)
 
 
 async def update(call: Call, choose: Choose, edit: Edit, output: Any = None) -> Any:
@@ -52,8 +51,7 @@ async def update(call: Call, choose: Choose, edit: Edit, output: Any = None) -> 
         first = _output(call, table, records[0], named) if records else {}
         return {**first, "count": len(records), "ids": list(ids)} if output is None else output
 
-    with refusals():
-        return await call.walk.commit(call, work)
+    return await _commit(call, work)
 
 
 def by_id(table: str, *ids: str) -> Choose:
@@ -66,9 +64,10 @@ def author(call: Call) -> Author:
     return Author.automation(call.run.plan.name, (fire.depth or 0) + 1, fire.id, traceparent)
 
 
-def recorded_name(table: Table, id: str, name: str) -> str:
-    """What a run's history may call a record."""
-    return name if table.naming is None or table.fields[table.naming].history else id
+async def _commit(call: Call, work: Callable[[Connection], Any]) -> Any:
+    async with call.tools.record_writes.take(call.run.plan.id):
+        with refusals():
+            return await call.walk.commit(call, work)
 
 
 def _without_secrets(call: Call, values: Values) -> Values:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from firelane_contracts.definitions.records import UpdateRecord
+from firelane_contracts.definitions.records import MOST_RECORDS, UpdateRecord
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.fields.records import Edit
 from firelane_contracts.tokens import MISSING
@@ -66,7 +66,13 @@ def _all_found(call: Call, step: UpdateRecord) -> records.Choose:
         if not step.link:
             return table, list(present)
         name, other = _behind(sight, table.name, step.link)
-        return other, list(dict.fromkeys(id for one in present.values() for id in one.fields[name]))
+        linked = list(dict.fromkeys(id for one in present.values() for id in one.fields[name]))
+        if len(linked) > MOST_RECORDS:
+            raise StepFailed(
+                f"The found records link to {len(linked):,}, and one step changes at most {MOST_RECORDS:,}:"
+                " use for_each"
+            )
+        return other, linked
 
     return choose
 

@@ -50,9 +50,8 @@ async def survey(context: Context, caller: Caller, edits: Edits) -> None:
                     effects.count(page)
             errors += effects.errors()
             edits.warnings += effects.warnings()
-            edits.warnings += await context.store.read(
-                dependants.left_behind, caller, edits, edit, effects.gone
-            )
+            if effects.touched:
+                edits.warnings += await dependants.left_behind(context, caller, edits, edit)
         if isinstance(edit.saved, Table):
             edits.warnings += _shadowed(edit, edit.saved)
     if errors:

@@ -1,59 +1,56 @@
-"""Automations, workflows and agents that an apply leaves referring to a field that is gone."""
+"""Automations and workflows outside an apply that no longer fit a table which it changes."""
 
-import re
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Row
 
 from firelane_api.callers import Caller
+from firelane_api.context import Context
+from firelane_api.operations import defined
 from firelane_api.operations.applying.edits import Edit, Edits
-from firelane_api.operations.defined import WITH_CONTENT
-from firelane_contracts import jsontext
-from firelane_contracts.definitions.tables import folded
+from firelane_api.operations.applying.fitting import Site, records
+from firelane_contracts.model import Kind, Model
 from firelane_contracts.problems import Problem
 from firelane_store.schema.definitions import definitions
 
-_RUNNING = WITH_CONTENT.where(
-    definitions.c.kind.in_(("automation", "workflow", "agent")), definitions.c.trashed_at.is_(None)
+_RUNNING = defined.WITH_CONTENT.where(
+    definitions.c.kind.in_(("automation", "workflow")), definitions.c.trashed_at.is_(None)
 ).order_by(definitions.c.name)
-_TOKEN = re.compile(r"\{\{([^{}]*)\}\}")
 
 
-def left_behind(
-    connection: Connection, caller: Caller, edits: Edits, table: Edit, gone: list[str]
-) -> list[Problem]:
-    """Those that name both a field in `gone` and its table, or a table that links to that one."""
-    if not gone:
-        return []
-    tables = {table.name} | {
-        name
-        for (kind, name), stored in edits.snapshot.stored.items()
-        if kind == "table" and any(use.name == table.name for use in stored.definition.uses())
-    }
+async def left_behind(context: Context, caller: Caller, edits: Edits, table: Edit) -> list[Problem]:
+    """What applying each of them would be refused for after the change, and would not be before it."""
+    query = _RUNNING.where(caller.readable(definitions.c.project))
+    rows = await context.store.read(lambda connection: connection.execute(query).all())
+    return await asyncio.to_thread(list, _misfits(context, edits, table, rows))
+
+
+def _misfits(
+    context: Context, edits: Edits, table: Edit, rows: Sequence[Row[*tuple[Any, ...]]]
+) -> Iterator[Problem]:
+    def before(kind: Kind, name: str) -> Model | None:
+        stored = edits.snapshot.stored.get((kind, name))
+        return stored.definition if stored else None
+
+    def after(kind: Kind, name: str) -> Model | None:
+        return table.saved if (kind, name) == (table.kind, table.name) else before(kind, name)
+
     edited = {edit.id for edit in edits.all if edit.action != "unchanged"}
-    problems = []
-    for row in connection.execute(_RUNNING.where(caller.readable(definitions.c.project))).all():
-        if row.id in edited or not any(f'"{name}"'.encode() in row.content for name in tables):
-            continue
-        words = set(_words(jsontext.loads(row.content)))
+    for row in (row for row in rows if row.id not in edited):
+        definition, settings = defined.model(row.kind, row.content), context.parts.settings
+        old, new = (
+            {
+                problem.path: problem
+                for problem in records.problems(
+                    Site(row.name, row.project, definition, find, settings, edits.snapshot)
+                )
+            }
+            for find in (before, after)
+        )
         # What is said of the table itself also goes to its maintainers, who may not see the other project.
         seen = edits.snapshot.reaches(table.project, row.project)
-        place, who = table.place if seen else (*table.place, "fields"), f"the {row.kind} {row.name!r}"
-        used = (name for name in gone if folded(name) in words)
-        problems += [Problem(place, f"{who} still uses the field {name!r}") for name in used]
-    return problems
-
-
-def _words(value: Any, key: str = "") -> Iterator[str]:
-    """All that could name a field: the segments of paths, and what stands where a field's name goes."""
-    if isinstance(value, dict):
-        for inner, item in value.items():
-            yield from [folded(inner)] if key in ("fields", "set", "increase", "decrease") else []
-            yield from _words(item, inner)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _words(item, key)
-    elif isinstance(value, str):
-        paths = [value] if key in ("field", "fields", "link", "save_to", "sort") else _TOKEN.findall(value)
-        yield from (folded(segment) for path in paths for segment in path.split("."))
+        place = table.place if seen else (*table.place, "fields")
+        for problem in (problem for path, problem in new.items() if path not in old):
+            yield Problem(place, f"the {row.kind} {row.name!r} no longer fits it: {problem}")

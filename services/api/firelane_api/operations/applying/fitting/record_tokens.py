@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from firelane_api.operations.applying.fitting.site import Site
 from firelane_contracts.definitions.tables import Table
-from firelane_contracts.fields.views import OWN
+from firelane_contracts.fields.views import OF_A_LIST, OWN
 from firelane_contracts.seen import MAX_REACH
 
-_OF_A_LIST = ("ids", "count")
-_OF_A_PERSON = ("id", "name", "email", *_OF_A_LIST)
+_OF_A_PERSON = ("id", "name", "email", *OF_A_LIST)
 
 
 def table_named(site: Site, name: str | None) -> Table | None:
@@ -21,7 +20,7 @@ def table_named(site: Site, name: str | None) -> Table | None:
 
 def fault(site: Site, name: str, path: Sequence[str], in_a_key: bool = False, links: int = 0) -> str | None:
     """What is wrong with `path` below a record of the table `name`."""
-    if not path or path[0] in OWN or (links and path[0] in _OF_A_LIST):
+    if not path or path[0] in OWN or (links and path[0] in OF_A_LIST):
         return None
     if (table := table_named(site, name)) is None:
         return f"reaches into the table {name!r}, which belongs to a private project" if links else None
