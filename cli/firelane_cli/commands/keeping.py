@@ -1,4 +1,4 @@
-"""Backups and the secret key."""
+"""Backups, the secret key, and moving to servers."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import click
 from firelane_cli import discovery
 from firelane_cli.client import Client
 from firelane_cli.options import json_option
-from firelane_cli.output import Failure, counted, report, say
+from firelane_cli.output import Failure, counted, fields, report, say
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _stopped_folder = click.option(
@@ -85,3 +85,35 @@ def rotate_key(data: Path) -> None:
     say(f"{folder.secret_key} has a new key. Earlier backups still hold the old one.")
     if unreadable:
         raise Failure("The old key did not open these either, so they are unchanged:", *unreadable)
+
+
+@click.command()
+@_stopped_folder
+def move(data: Path) -> None:
+    """Move a stopped up to Postgres and Kafka.
+
+    It copies everything to FIRELANE_DATABASE_URL, FIRELANE_KAFKA_BOOTSTRAP and FIRELANE_BLOB_URL, on which no
+    service may have run yet. If it is cut short, run it again.
+    """
+    from firelane_cli.hosting import configuring
+    from firelane_cli.hosting.data_folder import DataFolder
+    from firelane_cli.upkeep.moving import move as moving
+
+    folder, settings = DataFolder(data), configuring.read()
+    configuring.require(settings, ("database_url", "kafka_bootstrap", "blob_url"), "move")
+    moving.move(folder, settings)
+    needs = {
+        "FIRELANE_SECRET_KEY": "as it is set here"
+        if settings.secret_key
+        else f"what {folder.secret_key} holds",
+        "FIRELANE_OLD_SECRET_KEYS": "as it is set here" if settings.old_secret_keys else None,
+        "FIRELANE_HOOKS_URL": "the base of the webhook URLs that senders have, now leading to ingest-webhook",
+        "FIRELANE_PUBLIC_URL": "the address that people use, now leading to api",
+        "FIRELANE_MAIL_DOMAIN": "as up had it, with its MX record leading to ingest-email",
+    }
+    say(
+        f"Moved. {folder.path} is as it was, but up now refuses to run on its database.",
+        "Start the services with the addresses given here, FIRELANE_REDIS_URL, up's other settings, and:",
+        *fields(needs, "  "),
+        "Passwords and API tokens still work. A new FIRELANE_ADMIN_TOKEN replaces the one that up had.",
+    )

@@ -14,7 +14,7 @@ from pathlib import Path
 from firelane_cli.hosting.data_folder import DataFolder
 from firelane_cli.output import Failure
 
-_MEMBER = re.compile(r"firelane\.db|secret-key|secret-key-next|admin-token|blobs/[0-9a-f]{36}")
+_MEMBER = re.compile(r"firelane\.db|secret-key|secret-key-next|admin-token|moved|blobs/[0-9a-f]{36}")
 
 
 def save(folder: DataFolder, file: Path) -> int:

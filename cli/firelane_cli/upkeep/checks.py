@@ -96,7 +96,7 @@ class Checks:
 
     async def _database(self) -> str:
         if url := self._settings.database_url:
-            _must_parse(url, "FIRELANE_DATABASE_URL")
+            must_parse(url, "FIRELANE_DATABASE_URL")
             name, database = "Postgres", wiring.postgres(self._settings)
         elif self._folder and self._folder.database.exists():
             name, database = str(self._folder.database), SqliteDatabase(self._folder.database)
@@ -132,7 +132,7 @@ class Checks:
         from firelane_platform.coordination.redis import RedisCoordination
 
         assert self._settings.redis_url is not None
-        url = _must_parse(self._settings.redis_url, "FIRELANE_REDIS_URL")
+        url = must_parse(self._settings.redis_url, "FIRELANE_REDIS_URL")
         coordination = RedisCoordination(url, self._settings.kafka_prefix)
         try:
             await coordination.check()
@@ -185,8 +185,8 @@ class Checks:
         key, old = self._key(), [one.get_secret_value() for one in self._settings.old_secret_keys]
         if self._sealed is None:
             raise Doubt("It cannot be tried without the database.")
-        stale = _unopened(Vault(key), self._sealed)
-        if lost := _unopened(Vault(key, old), stale):
+        stale = unopened(Vault(key), self._sealed)
+        if lost := unopened(Vault(key, old), stale):
             raise Failure(
                 f"It does not open {len(lost):,} of {counted(len(self._sealed), 'stored value')}."
                 " If it was changed, put the earlier one in FIRELANE_OLD_SECRET_KEYS."
@@ -207,7 +207,7 @@ class Checks:
         raise (Doubt if self._folder else Failure)("FIRELANE_SECRET_KEY is not set here.")
 
 
-def _unopened(vault: Vault, values: list[str]) -> list[str]:
+def unopened(vault: Vault, values: list[str]) -> list[str]:
     left = []
     for value in values:
         try:
@@ -217,7 +217,7 @@ def _unopened(vault: Vault, values: list[str]) -> list[str]:
     return left
 
 
-def _must_parse(secret: SecretStr, variable: str) -> str:
+def must_parse(secret: SecretStr, variable: str) -> str:
     """Or part of the password would be taken for the host, and named in an error."""
     url = secret.get_secret_value()
     if url.count("@") != urlsplit(url).netloc.count("@") or url.count("@") > 1:

@@ -33,9 +33,9 @@ class Blobs:
         self._url = url
         self._folder = _folder_of(url)
 
-    async def put(self, data: bytes) -> str:
-        """Store `data` durably. Names sort by the time they were made."""
-        name = _stamp(time.time()) + secrets.token_hex(10)
+    async def put(self, data: bytes, name: str | None = None) -> str:
+        """Store `data` durably. Names sort by the time they were made; only a copy brings its own."""
+        name = _validate(name) if name else _stamp(time.time()) + secrets.token_hex(10)
         with _outages():
             await self._store.put_async(name, data, use_multipart=False)
             if self._folder:

@@ -30,6 +30,11 @@ def is_migrated(connection: Connection) -> bool:
     return (_revision(connection) or "") >= _revisions()[-1]
 
 
+def is_current(connection: Connection) -> bool:
+    """Whether the schema is exactly this release's."""
+    return _revision(connection) == _revisions()[-1]
+
+
 def migrate(connection: Connection) -> None:
     lock(connection, "migrations", ["all"])
     revision = _revision(connection)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlalchemy import (
     Boolean,
@@ -109,6 +109,20 @@ def batch(connection: Connection, topic: str, first: int, stop: int) -> list[Rec
     return records
 
 
+def batches(connection: Connection, topic: str, first: int) -> Iterator[list[Record]]:
+    """All from `first` on."""
+    stop = end(connection, topic) or 0
+    while records := batch(connection, topic, first, stop):
+        yield records
+        first = records[-1].offset + 1
+
+
+def slowest(connection: Connection, topic: str) -> int | None:
+    """The position of the group that is furthest behind, if any has joined."""
+    found: int | None = connection.scalar(select(func.min(_offsets.c.position)).filter_by(topic=topic))
+    return found
+
+
 def join(connection: Connection, topic: str, group: str) -> int:
     """The group's position. From here on, what it has not consumed is kept."""
     row = {"topic": topic, "consumer_group": group, "position": start(connection, topic, None)}
@@ -138,10 +152,9 @@ def topics(connection: Connection) -> dict[str, bool]:
 
 def expired(connection: Connection, topic: str, before: float) -> list[list[int]]:
     """The oldest few, if they are old enough and every group has consumed them."""
-    slowest = connection.scalar(select(func.min(_offsets.c.position)).filter_by(topic=topic))
     query = select(_records.c.position, _records.c.at).filter_by(topic=topic).order_by(_records.c.position)
-    if slowest is not None:
-        query = query.where(_records.c.position < slowest)
+    if (unread := slowest(connection, topic)) is not None:
+        query = query.where(_records.c.position < unread)
     return _chunks(
         [row.position for row in connection.execute(query.limit(BATCH_RECORDS)) if row.at < before]
     )

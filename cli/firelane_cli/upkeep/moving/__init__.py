@@ -1,0 +1,1 @@
+"""From the data folder of `up` to Postgres, Kafka and a blob store."""
