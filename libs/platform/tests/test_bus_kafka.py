@@ -24,6 +24,17 @@ from firelane_platform.settings import Settings
 from tests.bus_probes import TOPICS, Collector, dead_letters, read_all, running, until, values
 from tests.servers import Kafka, free_port
 
+SCRAMS = ("SCRAM-SHA-256", "SCRAM-SHA-512")
+_USER = "org.apache.kafka.tools.ConfigCommand --alter --entity-type users --entity-name firelane --add-config"
+_ALLOW = (
+    "org.apache.kafka.tools.AclCommand --add --allow-principal User:firelane --resource-pattern-type prefixed"
+)
+ADMITTING = [
+    *(f"{_USER} {name}=[password=right]" for name in SCRAMS),
+    f"{_ALLOW} --topic firelane. --operation Create --operation Read --operation Write",
+    f"{_ALLOW} --group firelane. --operation Read",
+]
+
 STUCK_CONSUMER = """
 import asyncio
 from firelane_platform.bus.kafka import KafkaBus
@@ -211,7 +222,7 @@ async def test_three_brokers_lose_nothing_with_one_of_them():
                 await until(lambda: set(values(got)) == set(values(sent)))
 
 
-async def test_tls_and_sasl_are_checked(tmp_path):
+async def test_tls_and_each_sasl_mechanism_work_with_the_documented_rights_and_are_checked(tmp_path):
     authority, port = trustme.CA(), free_port()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     certificate = authority.issue_cert("127.0.0.1")
@@ -219,10 +230,14 @@ async def test_tls_and_sasl_are_checked(tmp_path):
     pkcs8 = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
     (tmp_path / "broker.pem").write_bytes(pkcs8 + certificate.cert_chain_pems[0].bytes())
     login = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_firelane="right";'
+    scram = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
     properties = {
         "listeners": f"{{}},SASL_SSL://127.0.0.1:{port}",
         "advertised.listeners": f"{{}},SASL_SSL://127.0.0.1:{port}",
-        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.enabled.mechanisms": ",".join(["PLAIN", *SCRAMS]),
+        **{f"listener.name.sasl_ssl.{name.lower()}.sasl.jaas.config": scram for name in SCRAMS},
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
         "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": tmp_path / "broker.pem",
@@ -234,12 +249,20 @@ async def test_tls_and_sasl_are_checked(tmp_path):
         "kafka_sasl_username": "firelane",
         "kafka_sasl_password": "right",
     }
-    with Kafka(properties=properties):
-        async with connect(f"127.0.0.1:{port}", **right) as bus:
-            await persist(lambda: bus.create_topics(TOPICS))
-            await persist(lambda: bus.publish([Message("fires", b"private")]))
-            async with running(bus.consume("fires", "runner", got := Collector())):
-                await until(lambda: got)
-        for wrong in ({"kafka_sasl_password": "wrong"}, {"kafka_ca_file": None}):
-            async with connect(f"127.0.0.1:{port}", **right | wrong) as bus:
+    with Kafka(properties=properties) as kafka:
+        await asyncio.gather(*(asyncio.to_thread(kafka.tool, *command.split()) for command in ADMITTING))
+        for mechanism in ("PLAIN", *SCRAMS):
+            given = right | {"kafka_sasl_mechanism": mechanism}
+            async with connect(f"127.0.0.1:{port}", **given) as bus:
+                await persist(lambda: bus.create_topics(TOPICS))
+                await persist(lambda: bus.publish([Message("fires", b"private")]))
+                async with running(bus.consume("fires", mechanism, got := Collector())):
+                    await until(lambda: got)
+                assert mechanism in [lag.group for lag in await bus.lag()]
+            async with connect(f"127.0.0.1:{port}", **given | {"kafka_sasl_password": "wrong"}) as bus:
                 await assert_unavailable(bus.check())
+        async with connect(f"127.0.0.1:{port}", **right | {"kafka_ca_file": None}) as bus:
+            await assert_unavailable(bus.check())
+        async with connect(f"127.0.0.1:{port}", **right, kafka_prefix="another") as bus:
+            with pytest.raises(Unavailable, match="Authorization"):
+                await bus.create_topics(TOPICS)
