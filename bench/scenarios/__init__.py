@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench.scenarios import aging, latency, mail, memory, rates, replay, schedules
+from bench.scenarios import aging, latency, mail, memory, rates, rehearsal, replay, schedules
 from bench.systems import OURS
 
 
@@ -30,6 +30,7 @@ SCENARIOS = {
     "schedules": Scenario(schedules.schedules, leaves_work=True),
     "waiting": Scenario(memory.waiting, leaves_work=True),
     "backlog": Scenario(memory.backlog, leaves_work=True),
+    "rehearsal": Scenario(rehearsal.rehearsal, leaves_work=True),
     "pages": Scenario(aging.pages, leaves_work=True),
     "soak": Scenario(aging.soak, leaves_work=True),
 }
