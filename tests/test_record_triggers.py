@@ -228,6 +228,17 @@ def test_steps_create_find_and_update_records_and_say_what_they_left_out(firelan
     assert parts.fields(ids[3])["stock"] == 3.5
 
 
+def test_one_step_changes_at_most_a_thousand_linked_records(firelane):
+    parts, dispatches = stores(firelane)
+    names = [f"p{number}" for number in range(1001)]
+    ok(parts.load("name\n" + "\n".join(names)))
+    ok(dispatches.load(f'part\n"{",".join(names[:500])}"\n"{",".join(names[500:])}"\n'))
+    update = {"target": "found", "link": "part", "increase": {"stock": 1}}
+    name = firelane.add([{"find_records": {"table": dispatches.name}}, {"update_record": update}])
+    assert "link to 1,001" in firelane.wait_run(firelane.fire(name), "failed")["error"]
+    assert parts.names(filter="stock=1") == []
+
+
 def test_a_rerun_from_the_failed_step_does_not_count_again_and_a_self_trigger_stops(firelane, sink):
     parts = Table(firelane, name="text", stock="number", note="text")
     target, secret = (
