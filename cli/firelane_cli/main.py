@@ -77,6 +77,7 @@ _SECTIONS = {
         "migrate": "servers.migrate",
         "backup": "keeping.backup",
         "restore": "keeping.restore",
+        "move": "keeping.move",
         "rotate-key": "keeping.rotate_key",
         "reseal": "keeping.reseal",
     },
