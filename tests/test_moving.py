@@ -1,10 +1,14 @@
 """From `firelane up` to Postgres and Kafka."""
 
+import asyncio
 import hashlib
 import shutil
 
 import pytest
 
+from firelane_platform.bus.kafka import KafkaBus
+from firelane_platform.bus.sqlite_tables import batches
+from firelane_platform.settings import Settings
 from firelane_store.schema import metadata
 from tests.harness import Deployment
 from tests.harness.client import ok
@@ -27,6 +31,22 @@ def ran(firelane, *arguments, status=0, **env):
 def fingerprint(folder):
     files = [folder / "firelane.db", folder / "secret-key", *(folder / "blobs").iterdir()]
     return {path.name: hashlib.sha256(path.read_bytes()).digest() for path in files}
+
+
+def rows(connection):
+    alike = (
+        table for table in metadata.sorted_tables if table.name not in ("outbox", "audit", "alert_marks")
+    )
+    return {table.name: set(connection.execute(table.select())) for table in alike}
+
+
+async def on_kafka(firelane, topic):
+    prefix = firelane.env["FIRELANE_KAFKA_PREFIX"]
+    bus = KafkaBus(Settings(kafka_bootstrap=firelane.servers.kafka.bootstrap, kafka_prefix=prefix))
+    try:
+        return [(one.key, one.value) async for batch in bus.read(topic) for one in batch]
+    finally:
+        await bus.close()
 
 
 def test_no_table_takes_its_keys_from_a_sequence_which_a_move_would_leave_behind():
@@ -64,10 +84,9 @@ def test_a_move_keeps_everything_and_can_be_cut_short(servers, deploy, sink, tmp
     assert new.env["FIRELANE_SECRET_KEY"] not in told
     assert fingerprint(old.data) == before
     with connected(twin) as source:
-        for table in metadata.sorted_tables:
-            if table.name not in ("outbox", "audit", "alert_marks"):
-                moved = new.transact(lambda target, table=table: set(target.execute(table.select())))
-                assert moved == set(source.execute(table.select())), table.name
+        assert new.transact(rows) == rows(source)
+        states = [(one.key, one.value) for batch in batches(source, "mailboxes", 0) for one in batch]
+    assert len(states) == 2 and dict(asyncio.run(on_kafka(new, "mailboxes"))) == dict(states)
     assert new.sql("SELECT name FROM alert_marks WHERE at = 4e9") == [("odd\ufffdname",)]
 
     elsewhere = servers.postgres.new_database()

@@ -31,15 +31,15 @@ SECRET = "a stored secret"
 LARGE = {"n": 5, "filler": "x" * 270_000}
 
 
-def deliver(firelane, notes, name, payload, key=None, ago=0):
+def deliver(firelane, notes, name, payload, key=None, now=time.time):
     path, secret = notes["webhooks"][name]
     body = json.dumps(payload).encode()
-    headers = native_headers(secret, body, time.time() - ago) | ({"idempotency-key": key} if key else {})
+    headers = native_headers(secret, body, now()) | ({"idempotency-key": key} if key else {})
     url = firelane.member("ingest-webhook").url + path
     return ok(firelane.http.post(url, content=body, headers=headers))["executionId"]
 
 
-def check(firelane, notes, sink, ago=0):
+def check(firelane, notes, sink, now=time.time):
     for path, answer in notes["answers"].items():
         assert not (lost := list(missing(answer, ok(firelane.api.get(path)), path))), lost
     for path, text in notes["files"].items():
@@ -47,8 +47,8 @@ def check(firelane, notes, sink, ago=0):
 
     name, payload, key, run = notes["delivered"]
     before = len(firelane.runs(name))
-    assert deliver(firelane, notes, name, payload, key, ago) == run
-    firelane.wait_run(deliver(firelane, notes, name, payload, ago=ago), "succeeded")
+    assert deliver(firelane, notes, name, payload, key, now) == run
+    firelane.wait_run(deliver(firelane, notes, name, payload, now=now), "succeeded")
 
     target = sink.target()
     ok(firelane.api.post("/events", json={"name": "go", "data": {"url": target.url}}))

@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from sqlalchemy import MetaData, select
 from firelane_platform.database.postgres import PostgresDatabase
 from firelane_store import migrating
 from firelane_store.schema import metadata
+from firelane_testing.offset import Offset
 from tests.harness import Deployment
 from tests.stored.notes import SETTINGS, check
 from tests.stored.unread import connected
@@ -25,14 +25,16 @@ each_folder = pytest.mark.parametrize("schema", sorted(path.name for path in HER
 @each_folder
 def test_a_stored_folder_is_read_back_and_its_waiting_work_is_finished(schema, sink, tmp_path):
     notes = json.loads((HERE / schema / "notes.json").read_text())
-    ago = int(time.time() - notes["made_at"]) - 60
-    env = SETTINGS | {"SECONDS_AGO": str(ago)}
-    firelane = Deployment(tmp_path, env=env, command=[sys.executable, HERE / "back_then.py"])
+    # Its clock is put back to when the folder was made, so that nothing in it has expired.
+    clock = Offset(tmp_path / "clock")
+    clock.move_to(notes["made_at"] + 60)
+    launcher = [sys.executable, "-m", "firelane_testing.launcher", tmp_path / "clock", sink.target().url]
+    firelane = Deployment(tmp_path, env=SETTINGS, command=launcher)
     firelane.env["FIRELANE_ADMIN_TOKEN"] = notes["token"]
     firelane.api.headers["authorization"] = f"Bearer {notes['token']}"
     shutil.copytree(HERE / schema / "data", firelane.data)
     with firelane:
-        check(firelane, notes, sink, ago)
+        check(firelane, notes, sink, clock.now)
 
 
 @each_folder
