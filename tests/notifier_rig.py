@@ -59,6 +59,9 @@ class Rig:
             secret_key=uuid.uuid4().hex,
             blob_url=str(folder / "blobs"),
             admin_email=ADMIN,
+            # An agent can be saved only where there is a model. None is ever run here.
+            ai_model="unused",
+            ai_base_url="http://127.0.0.1:1/v1",
             smtp_url=mail and mail.url,
             egress_allow=["127.0.0.1"],
         )
