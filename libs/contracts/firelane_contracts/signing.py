@@ -1,4 +1,4 @@
-"""Signing an outgoing request as a Standard Webhook."""
+"""Standard Webhooks: the key in a secret, and signing an outgoing request."""
 
 import base64
 import hmac
@@ -8,8 +8,11 @@ _PREFIX = "whsec_"
 
 def standard_key(secret: str) -> bytes:
     """After `whsec_` a secret is base64; any other is used as the text that it is. Raises ValueError."""
-    if not secret.startswith(_PREFIX):
-        return secret.encode()
+    return base64_key(secret) if secret.startswith(_PREFIX) else secret.encode()
+
+
+def base64_key(secret: str) -> bytes:
+    """What a secret stands for, with or without its prefix and its padding. Raises ValueError."""
     try:
         return base64.b64decode(secret.removeprefix(_PREFIX) + "==")
     except ValueError:

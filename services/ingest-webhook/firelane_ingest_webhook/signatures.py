@@ -11,6 +11,7 @@ from functools import lru_cache
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.hmac import HMAC
 
+from firelane_contracts import signing
 from firelane_contracts.quantities import in_words
 from firelane_ingest_webhook import twilio
 from firelane_ingest_webhook.answers import TurnedAway, bad_signature
@@ -126,7 +127,7 @@ def _keyed(secret: str, algorithm: str, base64_key: bool) -> HMAC | None:
 def decoded_key(secret: str) -> bytes:
     """The key of a Standard Webhooks secret. Empty if it is not one."""
     try:
-        return base64.b64decode(secret.removeprefix("whsec_") + "==")
+        return signing.base64_key(secret)
     except ValueError:
         return b""
 
