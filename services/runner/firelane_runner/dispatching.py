@@ -52,7 +52,9 @@ class Dispatcher:
         return not ((queue in self._deep and self._times.get(queue, now + 1) <= now) or self._is_held(queue))
 
     async def run(self) -> None:
-        await asyncio.gather(self._keep_dispatching(), self._withdrawals.run())
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_dispatching())
+            group.create_task(self._withdrawals.run())
 
     async def _keep_dispatching(self) -> None:
         next_look = 0.0
