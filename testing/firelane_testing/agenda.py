@@ -60,13 +60,15 @@ class Observer:
         self._database = database
         self._bus = bus
         self._clock = clock
+        self._seen: list[range] | None = None
 
     async def look(self) -> Agenda:
-        """Work passes between bus and database, so the bus must stand still while the database is read."""
-        before = await self._positions()
+        """Work passes between bus and database, so the bus must have stood still since the last look."""
         agenda = await self._database.read(_stored, self._clock)
-        if not agenda.busy_with and (any(before) or _ends(before) != _ends(await self._positions())):
-            agenda.busy_with.append("reading the bus")
+        if not agenda.busy_with:
+            before, self._seen = self._seen, await self._positions()
+            if before is None or any(before) or _ends(before) != _ends(self._seen):
+                agenda.busy_with.append("reading the bus")
         return agenda
 
     async def close(self) -> None:

@@ -1,6 +1,7 @@
 """The fixture as users get it, embedded and on servers that are already running."""
 
 import re
+import smtplib
 from datetime import timedelta
 from typing import get_args
 
@@ -115,6 +116,7 @@ def _every_scheme_is_accepted(firelane):
 
 
 @pytest.mark.only("embedded", because="the messages are the same")
+@pytest.mark.firelane(now="2020-06-01")
 def test_a_failure_says_why(firelane, tmp_path):
     def fails(*words):
         return pytest.raises(AssertionError, match="(?s)" + ".*".join(map(re.escape, words)))
@@ -126,7 +128,13 @@ def test_a_failure_says_why(firelane, tmp_path):
     steps = [{"wait": "1h"}, {"http": {"url": "{{secrets.hook}}"}}]
     when = [{"field": "webhook.paid", "equals": True}]
     firelane.apply({"automations": {"call": {"trigger": {"webhook": {}}, "when": when, "steps": steps}}})
+    firelane.apply(
+        {"automations": {"post": {"trigger": {"email": {"allow": ["example.org"]}}, "steps": LOG}}}
+    )
 
+    with pytest.raises(smtplib.SMTPDataError, match="550"):
+        firelane.mail("post", "stranger@example.net")
+    assert firelane.clock.now.year == 2020
     with fails("Not succeeded", "skipped", "condition", "webhook.paid"):
         firelane.wait_run(firelane.webhook("call", {"paid": False}), "succeeded")
     run = firelane.webhook("call", {"paid": True})

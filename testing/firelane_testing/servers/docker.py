@@ -1,5 +1,6 @@
 """Running a server in Docker, through testcontainers, which removes it however this process dies."""
 
+import shlex
 from typing import Any
 
 
@@ -11,9 +12,9 @@ class Container:
     ) -> None:
         from testcontainers.core.container import DockerContainer
 
-        self._container: Any = DockerContainer(image, command=command, env=env)
+        self._container = DockerContainer(image, command=shlex.join(command) if command else None, env=env)
         # `with_bind_ports` takes no address, and would publish on every interface.
-        self._container.ports[f"{port}/tcp"] = ("127.0.0.1", port)
+        self._container.ports[f"{port}/tcp"] = ("127.0.0.1", port)  # type: ignore[assignment]
         self._docker: Any = None
 
     @property
