@@ -7,6 +7,7 @@ import pytest
 
 from firelane_contracts import jsontext, sources
 from firelane_platform.settings import Settings
+from tools import reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,6 +37,15 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_reference_is_the_one_that_the_code_gives():
+    assert reference.FILE.read_text().splitlines() == reference.page().splitlines(), "Run scripts/reference"
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text()))
+    assert linked == {page.name for page in PAGES[1:]}
 
 
 def test_the_settings_table_has_every_variable_and_no_other():

@@ -1,0 +1,1 @@
+"""Programs for working on Firelane. They are not installed with it."""

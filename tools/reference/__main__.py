@@ -1,0 +1,3 @@
+from tools.reference import FILE, page
+
+FILE.write_text(page(), encoding="utf-8")
