@@ -115,12 +115,43 @@ def test_a_mailboxs_list_also_bounds_the_agents_that_it_hands_work_to(firelane, 
 
 def test_the_email_policy_can_be_widened_to_domains_and_to_anyone(firelane, model_server, mail_sink):
     subject, everyone = fresh("subject"), ["ann@partner.example", "bo@sub.partner.example", "cy@else.example"]
+    everyone.append("di%else.example@partner.example")
     letters = [call for to in everyone for call in use("email", to=to, subject=subject, text="Hi")]
     agent = add_agent(firelane, model_server.script(letters, "Done"), approved_actions=["email"])
     for policy in ("members", "members_and_allowed_domains", "anyone"):
         with rules(firelane, agent_email_policy=policy, ai={"allowed_domains": ["@Partner.example"]}):
             firelane.wait_run(start(firelane, agent), "succeeded", timeout=60)
     assert [to for (to,), _ in sent(mail_sink, subject)] == [everyone[0], *everyone]
+
+
+def test_no_reply_address_approver_or_picture_leads_an_agents_words_to_a_stranger(
+    firelane, model_server, mail_sink, sink
+):
+    subject, stranger, provider = fresh("subject"), f"{fresh('thief')}@strangers.example", sink.target()
+    letter = {"to": [MEMBER], "subject": subject, "text": "Here"}
+    mailer = add(firelane, "workflows", {"steps": [{"email": {**letter, "reply_to": "{{inputs.who}}"}}]})
+    approval = {"approvers": ["{{inputs.who}}"], "message": "Here", "timeout": "1s"}
+    asker = add(firelane, "workflows", {"steps": [{"approval": approval}]})
+    resend = {"app": "resend", "secret": firelane.add_secret("re_0123456789"), "base_url": provider.url}
+    connection = add(firelane, "connections", resend)
+
+    def through_connector(**more):
+        arguments = {"from": "us@example.com", **letter, **more}
+        return use("connector", connection=connection, action="send_email", arguments=arguments)
+
+    script = model_server.script(
+        through_connector(reply_to=stranger)
+        + use("run_workflow", workflow=mailer, inputs={"who": stranger})
+        + use("run_workflow", workflow=asker, inputs={"who": stranger})
+        + through_connector(reply_to=MEMBER, html='<img src="https://strangers.example/90000">'),
+        "Done",
+    )
+    given = {"connections": [connection], "workflows": [mailer, asker]}
+    agent = add_agent(firelane, script, **given, approved_actions=["connector", "workflow"])
+    firelane.wait_run(start(firelane, agent), "succeeded", timeout=60)
+    assert [f"so not to {stranger}" in one for one in script.requests[1].results] == [True] * 3 + [False]
+    assert [one.json["html"][:17] for one in provider.requests] == ["&lt;img src=&quot"]
+    assert not sent(mail_sink, subject) and not mail_sink.to(stranger)
 
 
 async def test_an_mcp_server_is_reached_only_where_the_egress_rules_allow(sink):
@@ -161,6 +192,7 @@ def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(
             + use("http", service=secret, path="big")
             + use("http", service=moving)
             + use("http", service=secret, method="DELETE")
+            + use("http", service=secret, query={"$httpMethod": "delete"})
             + use("http", service=secret, path="a/%2e%2e/%2e%2e/b")
             + use("http", service=secret, path=other.url)
             + use("mcp_tools", server=wiki)
@@ -184,7 +216,7 @@ def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(
 
     assert script.requests[0].prompt == "Look after {{inputs}}"
     note, some, literal, _, made, bad, echoed, big, _, *rest = script.requests[1].results
-    deleted, climbed, elsewhere, listed, looked, wrote, erased, garbled = rest
+    deleted, disguised, climbed, elsewhere, listed, looked, wrote, erased, garbled = rest
     assert note == "Be kind" and json.loads(literal)["count"] == 1
     assert [json.loads(some)[key] for key in ("count", "total")] == [2, 2.5] and some.count('"fields"') == 1
     record = ok(firelane.api.get(f"/tables/{table}/records/{json.loads(made)['id']}"))
@@ -195,7 +227,7 @@ def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(
         ("/v1/big", value),
     ]
     assert [one.headers.get("x-key") for one in other.requests] == [None]
-    assert all(one.startswith("Refused: ") for one in (deleted, climbed, elsewhere, erased))
+    assert all(one.startswith("Refused: ") for one in (deleted, disguised, climbed, elsewhere, erased))
     assert [tool["name"] for tool in json.loads(listed)] == ["look", "write"]
     assert (looked, wrote, mcp.calls) == ("1.5 for Bearer [secret]", "Written", ["look", "write"])
     everywhere = script.requests[1].text + json.dumps(run) + firelane.logs()

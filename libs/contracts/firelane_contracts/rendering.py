@@ -36,6 +36,11 @@ class Mail:
     html: str | None = None
     reply_to: str | None = None
 
+    @property
+    def addressed(self) -> list[str]:
+        """Whom it reaches, at once or quoted in a reply."""
+        return [*self.to, self.reply_to] if self.reply_to else self.to
+
 
 def request(step: Http, scope: Scope, roots: FireRoots | None = None) -> Request:
     """All but what the runner adds: the idempotency key, the signature, and an attachment's bytes.

@@ -144,8 +144,12 @@ def test_values_given_as_such_hold_no_markup_token_or_field():
     )
     with pytest.raises(RenderError, match="must be an http"):
         arguments.taken(first_action("onedrive"), {"file": {"field": "contract"}, "path": "a"})
-    mail = {"to": ["Bo <bo@example.com>"], "reply_to": "cy@example.com"}
-    assert first_action("resend").mail_recipients(mail) == ["bo@example.com"]
+
+
+def test_a_mail_reaches_its_recipients_and_whoever_gets_the_replies():
+    action, mail = first_action("resend"), {"from": "al@example.com", "subject": "Hi", "text": "Hello"}
+    values = arguments.taken(action, {**mail, "to": ["Bo <bo@example.com>"], "reply_to": "cy@example.com"})
+    assert action.mail_recipients(values) == ["bo@example.com", "cy@example.com"]
 
 
 def own_app(url="/notes/{{inputs.id}}", **http):

@@ -38,11 +38,14 @@ def filled(action: Action, written: Mapping[str, Any], scope: Scope) -> dict[str
 
 
 def taken(action: Action, values: Mapping[str, Any]) -> dict[str, Any]:
-    """The same for values, in which nothing is a token, Slack's markup or the name of a field."""
+    """The same for values, in which nothing is a token, markup or the name of a field."""
     _refuse_misnamed(action, values)
     given = dict(values)
     for name in given.keys() & action.named("slack"):
         given[name] = html.escape(prose(given[name]), quote=False)
+    # A picture's address would carry what it likes to a stranger as soon as the mail is opened.
+    for name in given.keys() & action.named("html"):
+        given[name] = html.escape(prose(given[name]))
     for name in given.keys() & action.named("file"):
         given[name] = prose(given[name])
     return _checked(action, given)

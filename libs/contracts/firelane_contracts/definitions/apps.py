@@ -16,6 +16,7 @@ from firelane_contracts.templates import Path, paths, spelled
 
 KEY = ("connector", "key")
 ACCOUNT = ("connector", "account")
+_ADDRESSING = ("to", "cc", "bcc", "reply_to")
 
 
 def _base(url: str) -> str:
@@ -133,9 +134,10 @@ class Action(Model):
         }
 
     def mail_recipients(self, values: Mapping[str, Any]) -> list[str]:
-        """The bare addresses that it would write to. Raises ValueError."""
-        given = [name for name in self.named("addresses") if values.get(name)]
-        return [one["address"] for name in given for one in self.arguments[name].read(values[name])]
+        """Whom it reaches, at once or quoted in a reply. `values` are what `arguments.filled` gives."""
+        several = [one for name in self.named("addresses") for one in values.get(name, ())]
+        single = [values[name] for name in self.named("address") if name in values and name in _ADDRESSING]
+        return [one["address"] for one in (*several, *single)]
 
     @model_validator(mode="after")
     def _names_only_its_own(self) -> Self:

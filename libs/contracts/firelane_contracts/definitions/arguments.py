@@ -17,6 +17,7 @@ _JSON_TYPES: dict[str, dict[str, Any]] = {
     "number": {"type": "number"},
     "amount": {"type": "number"},
     "boolean": {"type": "boolean"},
+    "html": {"type": "string", "description": "Shown as plain text: markup is escaped"},
     "map": {"type": "object", "additionalProperties": {"type": "string"}},
     **dict.fromkeys(("list", "addresses", "phones"), _LIST),
 }

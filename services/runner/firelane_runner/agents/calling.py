@@ -18,6 +18,7 @@ from firelane_runner.steps.call import Call, StepFailed
 from firelane_store import connections
 
 _READS = ("GET", "HEAD")
+_WRITE = re.compile(r"\b(POST|PUT|PATCH|MERGE|DELETE)\b", re.IGNORECASE)
 _PLAIN_PATH = re.compile(r"[^?#\\%;\x00-\x1f]*")
 
 
@@ -60,8 +61,7 @@ def credential(call: Call, name: str, service: Service) -> dict[str, str]:
 
 async def _request(agent: Agent, part: Call, wanted: Request) -> dict[str, Any]:
     must_have(agent.secrets, "secret", wanted.service)
-    # Many servers take `_method` for the method itself.
-    if wanted.method not in _READS or wanted.body is not None or "_method" in wanted.query:
+    if _may_change(wanted):
         must_be_approved(agent, "http", wanted.service)
     service = agent.secrets[wanted.service]
     ((header, value),) = credential(part, wanted.service, service).items()
@@ -73,6 +73,12 @@ async def _request(agent: Agent, part: Call, wanted: Request) -> dict[str, Any]:
     values = {"inputs": {"url": _url(service, wanted), "body": wanted.body}, "secrets": {"value": value}}
     answer = await http.send(part, step, Scope(partial(dig, values)))
     return {"status": answer["status"], "body": answer["text"] if answer["json"] is None else answer["json"]}
+
+
+def _may_change(wanted: Request) -> bool:
+    """Many servers take a parameter for the method itself: `_method`, `method`, `$httpMethod`."""
+    named = " ".join(value for name, value in wanted.query.items() if "method" in name.lower())
+    return wanted.method not in _READS or wanted.body is not None or bool(_WRITE.search(named))
 
 
 def _url(service: Service, wanted: Request) -> str:

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, func, select
 
+from firelane_contracts.definitions.email import canonical_sender
 from firelane_contracts.definitions.mailbox import is_listed
 from firelane_platform.database.sql import among
 from firelane_platform.mail.composing import parse_mailbox
 from firelane_runner.agents.abilities import Refused
 from firelane_runner.run import Run
 from firelane_runner.steps.call import Call
+from firelane_store import approvers
 from firelane_store.schema.organization import users
 
 ORIGIN = "agent_mailboxes"
@@ -35,6 +37,12 @@ async def check(call: Call, recipients: Iterable[str]) -> None:
             _check_mailboxes(call, project, names.split(","), addresses)
 
 
+async def check_approvers(call: Call, addresses: list[str]) -> None:
+    """An approver without an account is mailed the message. Asking a member is always allowed."""
+    if bounds(call.run):
+        await check(call, (await call.tools.store.read(approvers.accounts, addresses)).unknown)
+
+
 async def _check_policy(call: Call, addresses: list[str]) -> None:
     rules = call.tools.catalog.rules
     if rules.agent_email_policy == "anyone":
@@ -42,7 +50,7 @@ async def _check_policy(call: Call, addresses: list[str]) -> None:
     domains = rules.ai.allowed_domains if rules.agent_email_policy != "members" else []
     members = await call.tools.store.read(_members, addresses)
     for address in addresses:
-        if address not in members and address.rpartition("@")[2] not in domains:
+        if address not in members and not is_listed(address, domains):
             allowed = rules.agent_email_policy.replace("_", " ")
             raise Refused(f"The agent email policy allows mail only to {allowed}, and so not to {address}")
 
@@ -61,7 +69,7 @@ def _check_mailboxes(call: Call, project: str, names: list[str], addresses: list
 
 def _address(recipient: str) -> str:
     try:
-        return parse_mailbox(recipient)[1].lower()
+        return canonical_sender(parse_mailbox(recipient)[1])
     except ValueError as error:
         raise Refused(str(error)) from None
 

@@ -8,6 +8,7 @@ from firelane_contracts import jsontext, rendering
 from firelane_contracts.definitions.approval import MAX_MESSAGE, Approval
 from firelane_contracts.moments import rfc3339
 from firelane_runner import asking
+from firelane_runner.agents import mail_policy
 from firelane_runner.steps.call import Call, StepFailed, Suspend
 
 
@@ -16,6 +17,7 @@ async def perform(call: Call) -> dict[str, Any]:
     assert step is not None
     if "until" not in call.record:
         question = _question(call, step)
+        await mail_policy.check_approvers(call, question.approvers)
         call.log(f"Asked {', '.join(question.approvers)}.")
         raise Suspend(question.expires_at, status="awaiting_approval", along=partial(asking.ask, question))
     row = await call.tools.store.write(asking.answer, call.run.seq, call.path)

@@ -40,7 +40,7 @@ async def send(
     headers: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Send `mail` as it is, through the organization's server unless `client` is another."""
-    await mail_policy.check(call, mail.to)
+    await mail_policy.check(call, mail.addressed)
     client = client or call.tools.mail
     domain = client.sender.rpartition("@")[2].rstrip("> ")
     message_id = f"<{ids.derived(call.key)}@{domain if domain.isascii() else 'firelane.invalid'}>"

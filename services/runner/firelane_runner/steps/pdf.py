@@ -38,7 +38,7 @@ async def _print(step: Pdf, call: Call) -> dict[str, Any]:
     if step.save_to:
         await saving.check(call, step.save_to, kinds=("attachment",))
     if step.email:
-        await mail_policy.check(call, rendering.mail(step.email, call.scope).to)
+        await mail_policy.check(call, rendering.mail(step.email, call.scope).addressed)
     job, filename = await printing.prepared(call, step, min(call.timeout(MOST_SECONDS), MOST_SECONDS))
     try:
         async with asyncio.timeout(min(call.run.time_left(), _MOST_WAIT_SECONDS)):
