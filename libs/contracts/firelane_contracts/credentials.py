@@ -3,13 +3,14 @@
 import base64
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 MASK = "[secret]"
 # Anything shorter would turn up all over ordinary answers.
 SHORTEST = 4
+_SHORTEST_WITHIN = 12
 
 _CREDENTIAL = re.compile(
     r"auth(?!or(?!i[sz]))|cookie|signature|hmac|token|secret|passw|passphrase|credential|jwt|assertion|oidc"
@@ -26,9 +27,18 @@ def is_credential(name: str) -> bool:
 def spellings(secrets: Iterable[str]) -> list[str]:
     """The forms in which a target is likely to echo each secret, longest first."""
     forms: set[str] = set()
-    for secret in secrets:
+    for secret in {form for one in secrets for form in (one, one.strip())}:
         if len(secret) >= SHORTEST:
             data, escaped = secret.encode(errors="replace"), json.dumps(secret)[1:-1]
-            forms |= {secret, secret.strip() or secret, escaped, escaped.replace("/", "\\/")}
+            forms |= {secret, escaped, escaped.replace("/", "\\/"), data.hex(), data.hex().upper()}
             forms |= {quote(data, safe=""), quote(data), quote_plus(data), base64.b64encode(data).decode()}
+            forms.update(_within_base64(data) if len(data) >= _SHORTEST_WITHIN else ())
     return sorted(forms, key=len, reverse=True)
+
+
+def _within_base64(data: bytes) -> Iterator[str]:
+    """What it becomes inside a longer text, such as a whole header: a form for each place in a group."""
+    for skipped in range(3):
+        groups = data[skipped : len(data) - (len(data) - skipped) % 3]
+        yield base64.b64encode(groups).decode()
+        yield base64.urlsafe_b64encode(groups).decode()
