@@ -6,6 +6,9 @@ errors:
     means: busy
     message: "{{connector.json.errors.0.message}}"
     wait: 1s
+  - when: {field: connector.json.errors.0.extensions.code, equals: ACCESS_DENIED}
+    means: unauthorized
+    message: "{{connector.json.errors.0.message}}"
   - when: [{field: connector.status, equals: 200}, {field: connector.json.errors, is_empty: false}]
     message: "{{connector.json.errors.0.message}}"
   - when: [{field: connector.status, equals: 200}, {field: connector.json.data, is_empty: true}]

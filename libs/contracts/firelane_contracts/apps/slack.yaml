@@ -7,8 +7,11 @@ errors:
       in: [not_authed, invalid_auth, account_inactive, token_revoked, token_expired]
     means: unauthorized
     message: "{{connector.json.error}}"
-  - when: {field: connector.json.error, in: [ratelimited, rate_limited]}
+  - when: {field: connector.json.error, in: [ratelimited, rate_limited, service_unavailable]}
     means: busy
+    message: "{{connector.json.error}}"
+  - when: {field: connector.json.error, in: [fatal_error, internal_error]}
+    means: unknown
     message: "{{connector.json.error}}"
   - when: [{field: connector.status, equals: 200}, {field: connector.json.ok, not_equals: true}]
     message: "{{connector.json.error}}"

@@ -54,8 +54,8 @@ class Outcome(Model):
 
     when: Condition
     """On `connector.status`, `connector.headers`, `connector.json` and `connector.text`."""
-    means: Literal["failed", "busy", "unauthorized"] = "failed"
-    """`busy` says that nothing was done, so it is tried again."""
+    means: Literal["failed", "busy", "unauthorized", "unknown"] = "failed"
+    """`busy` says that nothing was done, so it is tried again. After `unknown` it may have been done."""
     message: str | None = None
     """Default: the start of the answer."""
     wait: Duration | None = None
