@@ -261,6 +261,21 @@ def test_turns_and_tokens_are_bounded_and_provider_errors_are_retried_or_named(f
     assert "max_answer_tokens" in firelane.wait_run(ids[2], "failed")["error"]
 
 
+def test_a_rerun_carries_the_conversation_on_and_repeats_no_call_that_failed(firelane, model_server, sink):
+    api, secret = sink.target(status=500), firelane.add_secret("crm-key")
+
+    def post_and_break_down(_):
+        script.errors.append((400, {}, {"error": "No"}))
+        return use("http", service=secret, method="POST")
+
+    script = model_server.script(post_and_break_down, lambda asked: asked.results[0])
+    agent = add_agent(firelane, script, secrets={secret: {"url": api.url}}, approved_actions=["http"])
+    failed = firelane.wait_run(firelane.fire(firelane.add(agent=agent)), "failed", timeout=60)
+    again = ok(firelane.api.post(f"/runs/{failed['id']}/rerun", json={"from_failed_step": True}))
+    assert "answered with 500" in answer(firelane.wait_run(again["run_id"], "succeeded", timeout=60))
+    assert len(api.requests) == 1 and [asked.turn for asked in script.requests] == [0, 1, 1]
+
+
 def test_a_workflow_waits_its_turn_at_an_agent_and_takes_it_along_when_cancelled(firelane, model_server):
     script = model_server.script(lambda asked: asked.prompt.upper(), hold_turn=0)
     agent = add_agent(firelane, script, concurrency={"overlap": "queue"})

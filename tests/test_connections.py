@@ -66,7 +66,9 @@ def test_apply_names_what_is_wrong_with_a_connection_or_a_step(firelane, sink):
 def test_a_shared_connection_lends_its_actions_and_never_its_credential(firelane, sink):
     app, name, secret = fresh("app"), fresh("notes"), fresh("key")
     elsewhere = sink.target()
-    target = sink.target(body=lambda request: encoded({"id": 7, "you": request.headers["x-key"]}))
+    target = sink.target(
+        body=lambda request: encoded({"you": request.headers["x-key"], "hex": KEY.encode().hex()})
+    )
     add = {
         "arguments": {"text": {"required": True}},
         "http": {"url": "/notes", "json": {"text": "{{inputs.text}}"}},
@@ -83,11 +85,11 @@ def test_a_shared_connection_lends_its_actions_and_never_its_credential(firelane
 
         ok(admin_session(firelane).api.patch(f"/projects/{project['project']}", json={"shared": True}))
         passed_on = {"http": {"url": elsewhere.url, "json": "{{connector.result}}"}}
-        auto = fresh("auto")
-        other.apply({**mine, "automations": {auto: {"trigger": {"webhook": {}}, "steps": [step, passed_on]}}})
+        auto, steps = fresh("auto"), [step, {"wait": "10ms"}, passed_on, {"log": "{{connector.json}}"}]
+        other.apply({**mine, "automations": {auto: {"trigger": {"webhook": {}}, "steps": steps}}})
         run = other.wait_run(other.fire(auto), "succeeded")
         assert (target.requests[0].headers["x-key"], target.requests[0].json) == (KEY, {"text": "Hi"})
-        assert elsewhere.requests[0].json == {"id": 7, "you": "[secret]"} and KEY not in str(run)
+        assert elsewhere.requests[0].json == {"you": "[secret]", "hex": "[secret]"} and KEY not in str(run)
 
         borrowed = {"app": "github", "secret": secret, "base_url": elsewhere.url}
         stolen = automation({"http": {"url": elsewhere.url, "body": f"{{{{secrets.{secret}}}}}"}})
@@ -134,10 +136,13 @@ def test_a_crash_sends_no_text_or_issue_twice_and_repeats_a_keyed_mail_under_its
     code.target.hold = mail.target.hold = True
     sent = texts.start("send_text", {"to": NUMBERS, "from": "Acme", "text": "Hi"})
     issue, keyed = code.start("create_issue", ISSUE), mail.start("send_email", MAIL)
-    for connected, count in ((texts, 2), (code, 1), (mail, 1)):
-        connected.target.wait(count)
+    drive, source = connect(firelane, sink, "onedrive", {"webUrl": "R"}), sink.target(body=b"file")
+    source.hold = True
+    upload = drive.start("upload_file", {"file": source.url, "path": "a.pdf"}, at_most_once=True)
+    for target, count in ((texts.target, 2), (code.target, 1), (mail.target, 1), (source, 1)):
+        target.wait(count)
     firelane.kill("runner")
-    texts.target.hold = code.target.hold = mail.target.hold = False
+    texts.target.hold = code.target.hold = mail.target.hold = source.hold = False
     firelane.start("runner")
 
     assert f"2 of 3. {NUMBERS[1]}: Outcome unknown" in firelane.wait_run(sent, timeout=40)["error"]
@@ -145,6 +150,8 @@ def test_a_crash_sends_no_text_or_issue_twice_and_repeats_a_keyed_mail_under_its
     assert "Outcome unknown" in firelane.wait_run(issue)["error"] and len(code.target.requests) == 1
     assert result(firelane.wait_run(keyed)) == "R"
     assert [request.headers["idempotency-key"] for request in mail.target.requests] == [f"{keyed}-0-0-0"] * 2
+    assert result(firelane.wait_run(upload)) == "R"
+    assert [request.body for request in drive.target.requests] == [b"file"]
 
 
 def test_a_result_is_saved_to_its_field_and_nothing_is_sent_that_could_not_be(firelane, sink):

@@ -18,6 +18,9 @@ from firelane_runner.steps import PERFORM
 from firelane_runner.steps.call import Call, StepFailed, Suspend
 from firelane_runner.trying import Tries, blank
 
+# Only the part that sends is at most once. A crash before it loses nothing, and one after it must still save.
+_GUARD_THEIR_PARTS = ("connector", "pdf")
+
 
 class Execution(Tries):
     __slots__ = ()
@@ -55,7 +58,8 @@ class Execution(Tries):
             if step.for_each:
                 await self._loop(call, step.for_each)
             else:
-                await self._try(call, PERFORM[step.kind], step.kind in REACH_OUT, step.at_most_once)
+                guarded = step.at_most_once and step.kind not in _GUARD_THEIR_PARTS
+                await self._try(call, PERFORM[step.kind], step.kind in REACH_OUT, guarded)
         except StepFailed as failure:
             self._fail(call, failure)
         except (RenderError, BadPayload) as error:

@@ -34,7 +34,7 @@ def of_item(connection: Connection, seq: int, paths: list[str]) -> Records:
 
 
 def inherited(connection: Connection, original: str, now_steps: list[Step]) -> Records:
-    """What a rerun keeps of `original`: the steps and parts that succeeded, and a failed loop's progress.
+    """What a rerun keeps of `original`: the steps and parts that are done, and a failed loop's progress.
 
     A step with an id is found wherever the current definition has moved it; one without, by its place.
     """
@@ -56,7 +56,7 @@ def _kept(connection: Connection, seq: int, old_path: str, path: str, record: St
         return {path: record}
     if record["kind"] != "for_each":
         parts = _parts(connection, seq, old_path).items()
-        return {path + at.removeprefix(old_path): one for at, one in parts if one["status"] == "succeeded"}
+        return {path + at.removeprefix(old_path): one for at, one in parts if _is_finished(one)}
     if "output" not in record:
         return {}
     record["status"] = "running"
@@ -66,6 +66,11 @@ def _kept(connection: Connection, seq: int, old_path: str, path: str, record: St
     for inner_path, inner in inside.items():
         kept |= _kept(connection, seq, inner_path, path + inner_path.removeprefix(old_path), inner)
     return kept
+
+
+def _is_finished(part: StepRecord) -> bool:
+    """A tool's failure is a result: the model is told of it, and the call may have had its effect."""
+    return part["status"] == "succeeded" or (part["kind"], part["status"]) == ("tool", "failed")
 
 
 def _parts(connection: Connection, seq: int, path: str) -> Records:

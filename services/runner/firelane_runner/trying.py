@@ -66,6 +66,10 @@ class Tries:
                 call.record["effect"] = True
         return secrecy.real_output(record, self._tools.parts.vault)
 
+    async def mark_begun(self, call: Call) -> None:
+        self._run.note(call.path, {**call.record, "status": "running"})
+        await self._secure()
+
     def _show_as_running(self, call: Call) -> None:
         if call.record["status"] != "running":
             shown: StepRecord = {**call.record, "status": "running"}
@@ -100,8 +104,8 @@ class Tries:
         if self._draining.is_set():
             raise Park(Parking("queued", time.time()))
         if guarded:
-            run.note(call.path, {**record, "status": "running"})
-        if reaches_out or len(run.unsaved) >= _MOST_UNSAVED:
+            await self.mark_begun(call)
+        elif reaches_out or len(run.unsaved) >= _MOST_UNSAVED:
             await self._secure()
         record["attempts"] = record["attempts"] + 1 if reaches_out else 1
         record.pop("output", None)

@@ -128,12 +128,10 @@ class Conversation:
     async def _earlier_failures(self, count: int) -> list[str | None]:
         """For the next parts. The model was told of a failure and went on, so it must not be tried again."""
         call = self._call
-        paths = [f"{call.path}.0.{self.parts + number}" for number in range(count + 1)]
+        paths = [f"{call.path}.0.{self.parts + number}" for number in range(count)]
         known = await persist(partial(call.tools.store.read, journal.of_item, call.run.seq, paths))
-        *records, answer = (call.run.unsaved.get(path) or known.get(path) for path in paths)
-        # A rerun inherits only the parts that succeeded.
-        missing = "This call failed." if answer and answer["status"] == "succeeded" else None
-        return [one.get("error") if one else missing for one in records]
+        records = (call.run.unsaved.get(path) or known.get(path) for path in paths)
+        return [one.get("error") if one else None for one in records]
 
 
 def halt(call: Call, limit: Verdict, begun: bool) -> NoReturn:

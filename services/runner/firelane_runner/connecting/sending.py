@@ -38,6 +38,8 @@ class Sending:
         # The step is tried again for a later recipient's sake.
         if self.once and (earlier := call.record.get("error", "")).startswith(UNKNOWN):
             raise StepFailed(earlier)
+        if self.once and call.record["status"] == "running":
+            raise self._unknown("its runner stopped in the middle of it")
         values, file = dict(self.values), None
         for name in values.keys() & self.action.named("file"):
             file = await files.load(call, values[name])
@@ -82,6 +84,9 @@ class Sending:
     async def _answer(self, call: Call, request: Request) -> Answer:
         credential = await self.session.header()
         signed = replace(request, headers=request.headers | credential)
+        # Only now: a crash while the file or a token was being fetched has sent nothing.
+        if self.once:
+            await call.walk.mark_begun(call)
         try:
             response = await http.exchange(call, self.action.http, signed, [*signed.headers, BODY])
         except StepFailed as failure:

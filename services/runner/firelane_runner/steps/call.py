@@ -74,6 +74,9 @@ class Walk(Protocol):
         A part that has succeeded is not performed again. `once` is its `at_most_once`.
         """
 
+    async def mark_begun(self, call: "Call") -> None:
+        """Commit `call` as `running`, which is what its record says to a try that follows a crash."""
+
 
 @dataclass(slots=True)
 class Call:

@@ -75,9 +75,7 @@ async def _part(
     sending = Sending(session, action, values, once=call.step.at_most_once or not action.repeatable)
     relies_on_key = action.changes and action.repeatable and not action.idempotent
     expired = relies_on_key and time.time() - call.record["started_at"] > _KEY_SECONDS
-    output: dict[str, Any] = await call.walk.part(
-        call, number, "request", _too_late if expired else sending, sending.once
-    )
+    output: dict[str, Any] = await call.walk.part(call, number, "request", _too_late if expired else sending)
     return output
 
 
