@@ -1,7 +1,7 @@
+from firelane_testing.servers.server import Server
 from tests.servers.hosts import Process
 from tests.servers.ports import exchange
 from tests.servers.requirements import find_program, missing
-from tests.servers.server import Server
 
 _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
