@@ -72,10 +72,10 @@ def _type(schema: Any) -> str:
     if "$ref" in schema:
         name = schema["$ref"].rpartition("/")[2]
         return f"[{name}](#{name.lower()})"
-    if options := schema.get("anyOf") or schema.get("oneOf"):
-        return ", or ".join(dict.fromkeys(_type(one) for one in options if one.get("type") != "null"))
     if "enum" in schema or "const" in schema:
         return ", ".join(map(_literal, schema.get("enum") or [schema["const"]]))
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return ", or ".join(dict.fromkeys(_type(one) for one in options if one.get("type") != "null"))
     return _plain_type(schema) + _bounds(schema)
 
 

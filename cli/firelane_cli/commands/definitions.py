@@ -79,7 +79,7 @@ def _visible(text: str) -> str:
 
 
 @click.command()
-@click.option("--project", metavar="NAME", help="Default: the default project.")
+@click.option("--project", metavar="NAME", help="Default: your own, or the default project.")
 @json_option
 def export(project: str | None, as_json: bool) -> None:
     """Print a project as a definitions file."""

@@ -71,7 +71,7 @@ def _report(api: Client, started: Any, wait: bool, as_json: bool) -> None:
 @click.argument("file", type=FILE, required=False)
 @click.option("--data", metavar="KEY=VALUE", multiple=True, help="A field of the data, in place of FILE.")
 @click.option("--id", help="Sending the same name and id again starts nothing more.")
-@click.option("--project", metavar="NAME", help="Default: the default project.")
+@click.option("--project", metavar="NAME", help="Default: your own, or the default project.")
 @json_option
 def emit(name: str, file: BinaryIO | None, data: tuple[str, ...], as_json: bool, **event: str | None) -> None:
     """Raise an event, with a JSON file as its data (- is stdin)."""

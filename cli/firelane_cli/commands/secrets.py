@@ -31,7 +31,7 @@ secrets = listing_group("secrets", "List, set and delete stored secrets.", list_
 # Extra arguments are let in so that the refusal does not repeat them.
 @secrets.command("set", context_settings={"allow_extra_args": True})
 @click.argument("name")
-@click.option("--project", metavar="NAME", help="Default: where it is already, or the default project.")
+@click.option("--project", metavar="NAME", help="Default: where it is, or your own, or the default project.")
 @grace_option
 @json_option
 def set_secret(name: str, as_json: bool, **options: str | None) -> None:

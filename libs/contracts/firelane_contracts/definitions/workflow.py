@@ -28,7 +28,9 @@ class Concurrency(Model):
     overlap: Overlap = "allow"
     """What becomes of a fire when `limit` runs with its key are live."""
     key: Text = ""
+    """With tokens. Each value has a limit of its own; without a key all runs share one."""
     limit: int = Field(1, ge=1, le=1000)
+    """Most runs of one key that are live at once."""
     max_queued: int = Field(1_000_000, ge=1)
     """Most runs that `queue` holds for one key. Further fires are skipped, with their payloads kept."""
 
@@ -76,7 +78,7 @@ class Workflow(Model):
     """Without a declaration any inputs are accepted."""
     concurrency: Concurrency = Concurrency()
     timeout: Duration | None = None
-    """For a run's steps and their retries. Time in `wait` and `wait_for_event` does not count."""
+    """For a run's steps and their retries. Time in `wait`, `wait_for_event` and `approval` does not count."""
     steps: Steps
 
     def with_defaults(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
