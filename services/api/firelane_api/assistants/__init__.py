@@ -23,6 +23,7 @@ class Mcp:
     def __init__(self, api: FastAPI) -> None:
         self._api = api
         self._server: Asgi | None = None
+        self._building = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -39,9 +40,10 @@ class Mcp:
         me = await answer_of(self._api, Call("GET", f"{PREFIX}/me"), request)
         if me.status != 200:
             return Response(me.body, me.status, me.headers)
-        if self._server is None:
-            # In a thread, since this loop may also be acknowledging webhooks.
-            self._server = await asyncio.to_thread(self._build)
+        async with self._building:
+            if self._server is None:
+                # In a thread, since this loop may also be acknowledging webhooks.
+                self._server = await asyncio.to_thread(self._build)
         return self._server
 
     def _build(self) -> Asgi:

@@ -14,11 +14,13 @@ class Console:
     def __init__(self, state: State) -> None:
         self._state = state
         self._app: Asgi | None = None
+        self._building = asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._app is None:
-            # In a thread, since this loop may also be acknowledging webhooks.
-            self._app = await asyncio.to_thread(self._build)
+        async with self._building:
+            if self._app is None:
+                # In a thread, since this loop may also be acknowledging webhooks.
+                self._app = await asyncio.to_thread(self._build)
         await self._app(scope, receive, send)
 
     def _build(self) -> Asgi:
