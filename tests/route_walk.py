@@ -1,34 +1,53 @@
-"""Every route of the API and the console, as the app has them, and a project to aim them at."""
+"""Every route of the API and the console and every MCP tool, as the app has them, and how to call each."""
 
 import itertools
+import json
 import re
-import uuid
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal, get_args, get_origin
+from typing import Literal, NamedTuple, get_args, get_origin
+from urllib.parse import urlencode
 
+from firelane_api.assistants import PATH, tools
 from firelane_api.console.app import routers
+from firelane_api.console.tables.design import FieldRow
 from firelane_api.routes import ROUTERS
-from tests.api_calls import LOG, get
-from tests.harness import eventually
-from tests.harness.client import ok
+from tests.api_calls import MANUAL
+from tests.harness.people import PASSWORD
 
 API = "/api/v1"
 
 # What a path's parameter stands for, by the segment before it. Any other is filled with the automation.
-_KINDS = {
+KINDS = {
     **{f"{kind}s": kind for kind in ("workflow", "agent", "table", "record", "secret", "connection", "tag")},
-    **{f"{kind}s": kind for kind in ("project", "run", "failure", "notification")},
+    **{f"{kind}s": kind for kind in ("project", "run", "failure", "notification", "template", "attachment")},
     "inbox": "notification",
+    "investigate": "run",
     "people": "owner",
 }
-_FILTERS = {"search": "mark", "q": "mark", "name": "automation", "actor": "owner", "person": "owner"}
+_FILTERS = {"search": "mark", "name": "automation", "actor": "owner", "person": "owner"}
+_REQUIRED = {"field": "file", "filename": "a.txt"}
+_REQUIRED_QUERY = {"/attachments": f"?{urlencode(_REQUIRED)}", "/lock": "?to=locked"}
+# Refusing a run takes a second, in case a runner has yet to record it, so those calls must overlap.
+_AT_ONCE = 24
+
+
+class Answer(NamedTuple):
+    route: "Route"
+    asked: str
+    status: int
+    text: str
+    """With where it redirects to, and the message that it leaves for the next page."""
+
+    def __repr__(self):
+        return f"{self.route.method} {self.asked[:150]}: {self.status} {self.text[:150]!r}"
 
 
 @dataclass(frozen=True)
 class Route:
     method: str
     path: str
-    filters: tuple
+    filters: tuple = ()
 
     def __str__(self):
         return f"{self.method} {self.path}"
@@ -37,13 +56,51 @@ class Route:
     def in_api(self):
         return self.path.startswith(API)
 
+    def filled(self, names):
+        """The value of each parameter of its path."""
+        found = re.findall(r"([^/]*)/\{([^}]+)\}", self.path)
+        return {parameter: names[KINDS.get(before, "automation")] for before, parameter in found}
+
     def urls(self, names):
         """Plain, and for reading also with each filter that can name something."""
-        path = re.sub(
-            r"([^/]*)/\{[^}]+\}", lambda at: f"{at[1]}/{names[_KINDS.get(at[1], 'automation')]}", self.path
-        )
-        filters = [(one, _FILTERS.get(one, one)) for one in self.filters if self.method == "GET"]
-        return [path, *(f"{path}?{one}={names[kind]}" for one, kind in filters if kind in names)]
+        path = self.path.format(**self.filled(names))
+        if self.method != "GET":
+            return [path + _by_ending(_REQUIRED_QUERY, self.path, "")]
+        filters = [(one, _FILTERS.get(one, one)) for one in self.filters]
+        shelved = [f"{path}?status=trashed"] if self.path.endswith("/automations") else []
+        return [path, *shelved, *(f"{path}?{one}={names[kind]}" for one, kind in filters if kind in names)]
+
+    def call(self, client, url, names):
+        sent = {"json": _body(self.path, names)} if self.in_api else {"data": _form(self.path, names)}
+        if url.partition("?")[0].endswith(("/attachments", "/import")) and not self.in_api:
+            sent["files"] = {"file": ("a.csv", b"name\nnew")}
+        response = client.request(self.method, url, **({} if self.method == "GET" else sent))
+        left = [response.headers.get(name, "") for name in ("location", "set-cookie")]
+        asked = url + response.request.read().decode()
+        return Answer(self, asked, response.status_code, " ".join([*left, response.text]).strip())
+
+
+@dataclass(frozen=True)
+class Tool(Route):
+    name: str = ""
+    takes_body: bool = False
+    fixed: tuple = ()
+    """Its required arguments that name nothing."""
+
+    def urls(self, names):
+        return [PATH]
+
+    def call(self, client, url, names):
+        body = {"body": _body(self.path, names)} if self.takes_body else {}
+        params = {"name": self.name, "arguments": self.filled(names) | dict(self.fixed) | body}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        response = client.post(url, json=message, headers={"accept": "application/json, text/event-stream"})
+        if not response.is_success:
+            return Answer(self, json.dumps(params), response.status_code, response.text)
+        result = response.json()["result"]
+        text = result["content"][0]["text"]
+        status = json.loads(text)["status"] if result.get("isError") else 200
+        return Answer(self, json.dumps(params), status, text)
 
 
 def every_route():
@@ -51,7 +108,26 @@ def every_route():
         for route in router.routes:
             filters = tuple(one.alias for one in route.dependant.query_params)
             for method, path in itertools.product(route.methods, _spelled_out(route)):
-                yield Route(method, path, filters or (() if path.startswith(API) else ("project", "search")))
+                yield Route(method, path, filters)
+
+
+def every_tool():
+    for one in tools.operations():
+        asked = one.schema["properties"]
+        fixed = {
+            name: asked[name].get("enum", [None])[0] or _REQUIRED.get(name) for name in one.schema["required"]
+        }
+        fixed = tuple((name, value) for name, value in fixed.items() if value)
+        yield Tool(one.method, one.path, name=one.name, takes_body="body" in asked, fixed=fixed)
+
+
+def walk(client, routes, names, *, filtered=False):
+    """The answers, in the order of `routes`. The calls are made in no order."""
+    calls = [(route, url) for route in routes for url in route.urls(names)[: None if filtered else 1]]
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        slow_first = sorted(calls, key=lambda call: "/runs/" not in call[0].path)
+        pending = {call: pool.submit(call[0].call, client, call[1], names) for call in slow_first}
+        return [pending[call].result() for call in calls]
 
 
 def _spelled_out(route):
@@ -62,41 +138,46 @@ def _spelled_out(route):
     return paths
 
 
-def made_up():
-    mark = f"hush{uuid.uuid4().hex[:8]}"
-    names = {kind: f"{mark}-{kind}" for kind in [*_KINDS.values(), "automation", "event"]}
-    return names | {"mark": mark, "run": uuid.uuid4().hex, "failure": "1", "notification": "1"}
+def _by_ending(choices, path, otherwise):
+    return next((choice for end, choice in choices.items() if path.endswith(end)), otherwise)
 
 
-def furnished(owner, sink):
-    """The names in a new project that has one of everything, all with its `mark`, and a failed run."""
-    names = made_up() | {"owner": owner.name}
-    project, automation, table, secret = (
-        names[kind] for kind in ("project", "automation", "table", "secret")
-    )
-    content = f"{names['mark']}-content"
-    ok(owner.api.put(f"/secrets/{secret}", json={"value": uuid.uuid4().hex, "project": project}))
-    failing = [{"log": content}, {"http": {"url": sink.target(script=[400] * 20).url}}]
-    hook = {"trigger": {"webhook": {}}, "workflow": names["workflow"], "tags": [names["tag"]]}
-    owner.apply(
-        {
-            "project": project,
-            "tables": {table: {"fields": {"name": "text"}}},
-            "connections": {names["connection"]: {"app": "github", "secret": secret}},
-            "agents": {names["agent"]: {"instructions": content, "model": "any"}},
-            "workflows": {names["workflow"]: {"description": content, "steps": failing}},
-            "automations": {
-                automation: hook,
-                f"{content}-hears": {"trigger": {"event": {"name": names["event"]}}, "steps": LOG},
-                f"{content}-yearly": {"trigger": {"schedule": {"cron": "0 0 1 1 *"}}, "steps": LOG},
-                f"{content}-trashed": {"trigger": {"manual": {}}, "steps": LOG},
-            },
-        }
-    )
-    ok(owner.api.delete(f"/automations/{content}-trashed"))
-    names["record"] = ok(owner.api.post(f"/tables/{table}/records", json={"fields": {"name": content}}))["id"]
-    names["run"] = owner.wait_run(owner.fire(automation, {"text": content}), "failed")["id"]
-    for kind in ("failure", "notification"):
-        (item,) = eventually(lambda kind=kind: get(owner, f"/{kind}s", automation=automation)["items"])
-        names[kind] = str(item["id"])
-    return names | {"hook": owner.webhook_urls[automation].rpartition("/")[2]}
+def _body(path, names):
+    """What gets a call past validation, and so as far as its guard."""
+    project = {"project": names["project"]}
+    bodies = {
+        "/apply": {"automations": {names["automation"]: MANUAL}, **project},
+        "/secrets/{name}": {"value": "taken over", **project},
+        "/events": {"name": names["event"], **project},
+        "/mapping": {"payload": {}},
+        "/drafts": {"request": "Say hello", **project},
+        "/drafts/save": {"name": "gatecrasher", "definition": MANUAL, **project},
+        "/repair": {"proposal": "made up"},
+        "/backfill": {"since": "2020-01-01T00:00:00Z"},
+        "/replays": {"mode": "rerun", "automation": names["automation"]},
+        "/approval": {"step": "0", "decision": "approve"},
+        "/records": {"fields": {"name": "new"}},
+        "/records/{id}": {"fields": {"name": "changed"}},
+        "/callback": {"state": "made up", "code": "made up"},
+        "/people": {"email": "gatecrasher@example.com"},
+        "/password": {"current": "wrong", "password": PASSWORD},
+    }
+    return _by_ending(bodies, path, {})
+
+
+def _form(path, names):
+    """The same for the console. A page ignores the fields that it does not have."""
+    field = {f"field-{key}": value for key, value in FieldRow(name="changed")._asdict().items()}
+    forms = {
+        "/tables/_new": field,
+        "/fields": field,
+        "/records/{id}": {"shown.name": "", "fields.name": "changed"},
+        "/attachments": {"field": "file"},
+        "/decide": _body("/approval", names),
+        "/replays": _body("/replays", names),
+        "/share": {"shared": "on"},
+    }
+    texts = {"value": "taken over", "request": "Say hello", "proposal": "made up"}
+    person = {"email": "gatecrasher@example.com", "role": "admin"}
+    new = {"name": "gatecrasher", "project": names["project"], "definition": json.dumps(MANUAL)}
+    return texts | person | new | _by_ending(forms, path, {})

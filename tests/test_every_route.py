@@ -1,14 +1,18 @@
-"""Every route, for every role and for no one. A new route is walked without being listed here."""
+"""Every route and MCP tool, for every role and for no one. A new one is walked without being listed here."""
+
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import httpx
 import pytest
 
-from tests.api_calls import MANUAL, get
+from firelane_api.service import Api
+from tests.api_calls import LOG, get
+from tests.harness import eventually
 from tests.harness.client import ok
-from tests.harness.people import PASSWORD, Person, admin_session
-from tests.route_walk import API, every_route, furnished, made_up
-
-ROUTES = list(every_route())
+from tests.harness.people import Person, admin_session
+from tests.private_project import LISTED, furnished, made_up, state
+from tests.route_walk import API, every_route, every_tool, walk
 
 FOR_ANYONE = {
     *(
@@ -22,142 +26,134 @@ FOR_ANYONE = {
         for path in ("sign-in", "setup/{token}", "invitations/{token}")
     ),
 }
-# These change nothing, or only what is the caller's own.
-FOR_VIEWERS = ("/preview", "/mapping", "/read", "/tokens", "/tokens/{name}", "/me/password", "/rehearse")
 LEAVING = (f"DELETE {API}/session", "POST /sign-out")
-ONLY_FOR_ADMINS = ("/people", "/groups", "/projects", "/replays", "/dead-letters", "/topics", "/open")
+CLAIMING = (
+    f"PUT {API}/secrets/{{name}}",
+    "POST /settings/secrets/{name}",
+    "POST /automations/{name}/rehearse",
+)
+# These change nothing, or only what is the caller's own.
+FOR_READERS = ("/preview", "/mapping", "/read", "/tokens", "/password", "/tags/", "/new", "/ask")
+FOR_READERS += ("/rehearse", "/connections/callback")
+ONLY_FOR_ADMINS = ("/replays", "/dead-letters", "/topics", "/settings/people", "/settings/groups")
+ONLY_FOR_ADMINS += ("/settings/notifications", "/settings/health", "/status")
+CHANGED_BY_ADMINS = ("/people", "/groups", "/projects", "/automations/{name}/open")
 ONLY_IF_GRANTED = ("/investigate", "/repair")
-SEEN = ("project", "automation", "workflow", "agent", "table", "secret", "connection", "tag", "run")
 
 # The guards are the same code on either database. Only the queries of lists differ.
 embedded = pytest.mark.parametrize("servers", ["embedded"], indirect=True)
 
 
-def bodies(names):
-    """By the end of a path: what gets a call past validation, and so as far as its guard."""
-    return {
-        "/apply": {"project": names["project"], "automations": {names["automation"]: MANUAL}},
-        "/secrets/{name}": {"value": "taken over", "project": names["project"]},
-        "/events": {"name": names["event"], "project": names["project"]},
-        "/mapping": {"payload": {}},
-        "/drafts": {"request": "Say hello", "project": names["project"]},
-        "/drafts/save": {"name": "gatecrasher", "project": names["project"], "definition": MANUAL},
-        "/repair": {"proposal": "made up"},
-        "/backfill": {"since": "2020-01-01T00:00:00Z"},
-        "/replays": {"mode": "rerun", "automation": names["automation"]},
-        "/approval": {"step": "0", "decision": "approve"},
-        "/records": {"fields": {"name": "new"}},
-        "/records/{id}": {"fields": {"name": "changed"}},
-        "/callback": {"state": "made up", "code": "made up"},
-        "/people": {"email": "gatecrasher@example.com"},
-        "/password": {"current": "wrong", "password": PASSWORD},
-    }
+def under(route, parts):
+    return any(part in route.path for part in parts)
 
 
-def calls(client, route, names):
-    """Each URL with its answer."""
-    body = next((body for end, body in bodies(names).items() if route.path.endswith(end)), {})
-    sent = {} if route.method == "GET" else {"json": body} if route.in_api else {"data": {"confirm": "yes"}}
-    if route.in_api and route.path.endswith("/attachments"):
-        sent |= {"params": {"field": "name", "filename": "a.txt"}}
-    return [(url, client.request(route.method, url, **sent)) for url in route.urls(names)]
+def client_of(firelane, headers=None):
+    return httpx.Client(base_url=firelane.url, headers=headers, timeout=60, trust_env=False)
 
 
-def state(firelane, names):
-    """All that a call which got through would have changed."""
-    project = {"project": names["project"]}
-    paths = ["/export", "/automations", "/secrets", f"/projects/{names['project']}"]
-    paths += [f"/tables/{names['table']}/records", f"/runs/{names['run']}"]
-    own = {"automation": names["automation"]}
-    history = get(firelane, "/audit", name=names["automation"])
-    return (
-        [get(firelane, path, **project) for path in paths],
-        firelane.runs(**own),
-        get(firelane, "/failures", **own),
-        history,
+def none(answers):
+    found = list(answers)
+    assert not found, "\n".join(map(repr, found))
+
+
+@pytest.fixture(scope="module")
+def guarded():
+    return [route for route in every_route() if str(route) not in FOR_ANYONE]
+
+
+@pytest.fixture(scope="module")
+def routes(guarded):
+    return [route for route in guarded if str(route) not in LEAVING]
+
+
+@pytest.fixture(scope="module")
+def people(shared_deployment):
+    roles = {"owner": "member", "member": "member", "viewer": "viewer"}
+    return SimpleNamespace(**{who: Person(shared_deployment, role) for who, role in roles.items()})
+
+
+@embedded
+def test_no_one_gets_past_any_route_but_the_ways_in(firelane, guarded):
+    assert set(Api.routes.fget(Mock())) == {"/api/", "/mcp", "/"}, "A new mount has to be walked too"
+    assert len(guarded) > 200
+    with client_of(firelane) as no_one:
+        answers = walk(no_one, guarded, made_up())
+        assert {no_one.request(method, "/mcp").status_code for method in ("GET", "POST", "DELETE")} == {401}
+    none(one for one in answers if one.status != 401 and not one.text.startswith("/sign-in"))
+    assert admin_session(firelane).pages.post("/mcp").status_code == 401
+
+
+def test_a_private_project_shows_through_no_route_event_replay_or_alert(
+    firelane, people, routes, sink, mail_sink
+):
+    names, member = made_up(), people.member
+    listener = member.add(LOG, {"event": {"name": names["event"]}})
+    names = furnished(people.owner, sink, names)
+    ok(firelane.api.post("/replays", json={"mode": "rerun", "automation": names["automation"]}))
+    firelane.wait_runs(names["automation"], 2)
+    eventually(
+        lambda: get(firelane, "/failures", automation=names["automation"])["items"][0]["failures"] == 2
     )
-
-
-@pytest.fixture
-def owner(firelane):
-    return Person(firelane)
-
-
-@embedded
-def test_no_one_gets_past_any_route_but_the_ways_in(firelane):
-    names, wrong = made_up(), []
-    assert len(ROUTES) > 120
-    with httpx.Client(base_url=firelane.url, trust_env=False) as no_one:
-        for route in (route for route in ROUTES if str(route) not in FOR_ANYONE):
-            _, answer = calls(no_one, route, names)[0]
-            if answer.status_code != 401 and not answer.headers.get("location", "").startswith("/sign-in"):
-                wrong.append((str(route), answer.status_code))
-    assert not wrong, "\n".join(map(str, wrong))
-
-
-def test_a_private_project_shows_through_no_route_and_no_route_changes_it(firelane, owner, sink):
-    names, wrong = furnished(owner, sink), []
-    absent = made_up() | {"owner": owner.name, "failure": "9" * 15, "notification": "9" * 15}
     before = state(firelane, names)
-    for outsider in (Person(firelane), Person(firelane, "viewer")):
-        for route in (route for route in ROUTES if str(route) not in (*FOR_ANYONE, *LEAVING)):
-            client = outsider.session.pages
-            # Names are unique, so claiming one tells that it is taken.
-            claims = route.path.endswith(("/apply", "/secrets/{name}")) and route.method != "DELETE"
-            twins = (
-                calls(client, route, absent)
-                if "{" in route.path and not claims and outsider.role == "member"
-                else []
-            )
-            for number, (url, answer) in enumerate(calls(client, route, names)):
-                asked = url + answer.request.content.decode()
-                hidden = [names["hook"], f"{names['mark']}-content", *(names[kind] for kind in SEEN)]
-                leaks = [text for text in hidden if text in answer.text and text not in asked]
-                differs = twins and answer.status_code != twins[number][1].status_code
-                if leaks or differs or answer.status_code >= 500:
-                    wrong.append((outsider.role, route.method, url, answer.status_code, leaks))
-        for document in ("/openapi.json", "/schema", "/asyncapi.json"):
-            assert names["mark"] not in outsider.api.get(document).text
-    assert not wrong, "\n".join(map(str, wrong))
+
+    if firelane.embedded:
+        answers = walk(member.session.pages, routes, names, filtered=True)
+        answers += walk(people.viewer.session.pages, routes, names)
+        none(told_from_what_does_not_exist(member, answers, made_up() | {"owner": names["owner"]}))
+        with client_of(firelane, member.api.headers) as assistant:
+            answers += walk(assistant, list(every_tool()), names)
+    else:
+        reading = [route for route in routes if route.method == "GET"]
+        answers = walk(member.session.pages, reading, names, filtered=True)
+
+    hidden = [names[kind] for kind in (*LISTED, "content", "hook", "run", "waiting")]
+    none(one for one in answers if any(text in one.text and text not in one.asked for text in hidden))
+    none(one for one in answers if one.status >= 500)
+    none(one for one in answers if under(one.route, ONLY_FOR_ADMINS) and one.status != 403)
     assert state(firelane, names) == before
+    assert not firelane.runs(listener)
+    assert not mail_sink.to(member.email) + mail_sink.to(people.viewer.email)
+
+
+def told_from_what_does_not_exist(outsider, answers, absent):
+    """Names are unique, so only claiming one may tell that it is taken."""
+    first = {one.route: one.status for one in reversed(answers) if "{" in one.route.path}
+    twins = walk(outsider.session.pages, [route for route in first if str(route) not in CLAIMING], absent)
+    return [one for one in twins if one.status != first[one.route]]
 
 
 @embedded
-def test_those_who_only_read_a_project_change_nothing_and_see_no_url(firelane, owner, sink):
-    names, wrong = furnished(owner, sink), []
-    readers = Person(firelane), Person(firelane, "viewer")
+def test_readers_change_nothing_and_the_owner_and_an_admin_reach_all(firelane, people, routes, sink):
+    names = furnished(people.owner, sink, made_up())
+    readers = people.member, people.viewer
     ok(firelane.api.patch(f"/projects/{names['project']}", json={"readers": [one.name for one in readers]}))
+    reading = [route for route in routes if route.method == "GET"]
+    changing = [route for route in routes if route.method != "GET"]
     before = state(firelane, names)
+
     for reader in readers:
-        for route in (route for route in ROUTES if str(route) not in (*FOR_ANYONE, *LEAVING)):
-            harmless = route.method == "GET" or route.path.endswith(FOR_VIEWERS) or "/tags/" in route.path
-            for url, answer in calls(reader.session.pages, route, names):
-                # A 422 here means that `bodies` needs a line for a new route.
-                let_in = route.in_api and not harmless and answer.status_code not in (403, 404)
-                if let_in or names["hook"] in answer.text or answer.status_code >= 500:
-                    wrong.append((reader.role, route.method, url, answer.status_code, answer.text[:120]))
-    assert not wrong, "\n".join(map(str, wrong))
+        answers = walk(reader.session.pages, routes if reader is people.viewer else changing, names)
+        none(one for one in answers if names["hook"] in one.text or one.status >= 500)
+        changes = [one for one in answers if one.route.method != "GET" and not under(one.route, FOR_READERS)]
+        # A 422 means that a new route needs a body or a field in route_walk.py, to get as far as its guard.
+        none(one for one in changes if one.status not in (403, 404))
     assert state(firelane, names) == before
 
+    admin, owner = admin_session(firelane).pages, people.owner.session.pages
+    about_it = [route for route in reading if "{" in route.path and not under(route, ONLY_FOR_ADMINS)]
+    lists = [route for route in reading if "{" not in route.path]
+    answers = walk(admin, reading, names) + walk(owner, about_it, names)
+    # The lists do hold all that the walk of outsiders looks for.
+    listed = "".join(one.text for one in walk(owner, lists, names))
+    assert [
+        kind for kind in (*LISTED, "content", "hook", "run", "waiting") if names[kind] not in listed
+    ] == []
 
-@embedded
-@pytest.mark.parametrize("role", ["member", "admin"])
-def test_its_owner_and_an_admin_reach_all_of_a_private_project(firelane, owner, sink, role):
-    names, wrong, seen = furnished(owner, sink), [], ""
-    client = (owner.session if role == "member" else admin_session(firelane)).pages
-    about_it = [route for route in ROUTES if route.method == "GET" or "{" in route.path]
-    for route in sorted(about_it, key=lambda route: (route.method != "GET", route.method == "DELETE")):
-        for_admins = any(part in route.path for part in ONLY_FOR_ADMINS)
-        if str(route) in FOR_ANYONE or (for_admins and route.method != "GET"):
-            continue
-        url, answer = calls(client, route, names)[0]
-        if any(part in route.path for part in ONLY_IF_GRANTED):
-            assert answer.status_code == 403, route
-            continue
-        seen += answer.text if answer.is_success and "{" not in route.path else ""
-        must_pass = role == "admin" or ("{" in route.path and not for_admins)
-        if answer.status_code >= 500 or (must_pass and answer.status_code in (401, 403)):
-            wrong.append((route.method, url, answer.status_code, answer.text[:120]))
-    assert not wrong, "\n".join(map(str, wrong))
-    # The lists do hold all that the outsiders' walk looks for.
-    assert role == "admin" or [kind for kind in SEEN if names[kind] not in seen] == []
+    own = [route for route in changing if "{" in route.path]
+    own = [route for route in own if not under(route, (*ONLY_FOR_ADMINS, *CHANGED_BY_ADMINS))]
+    for client in (owner, admin):
+        answers += walk(client, [route for route in own if route.method != "DELETE"], names)
+    answers += walk(owner, [route for route in own if route.method == "DELETE"], names)
+    none(one for one in answers if one.status >= 500)
+    none(one for one in answers if (one.status in (401, 403)) != under(one.route, ONLY_IF_GRANTED))
