@@ -237,6 +237,9 @@ def test_oauth_is_authorized_refreshed_with_rotated_tokens_and_reported_once_whe
     def folder():
         return drive.run("create_folder", {"name": "New"})
 
+    leaving = firelane.api.get(f"{firelane.url}/connections/{drive.name}/authorize")
+    assert leaving.status_code == 200 and "<strong>accounts.google.com</strong>" in leaving.text
+
     asked, redeemed = authorize()
     challenge = base64.urlsafe_b64encode(hashlib.sha256(redeemed["code_verifier"].encode()).digest())
     assert (asked["code_challenge"], asked["access_type"]) == (challenge.decode().rstrip("="), "offline")

@@ -1,7 +1,8 @@
 """Connections, and authorizing one."""
 
+from urllib.parse import urlsplit
+
 from fastapi import Response
-from fastapi.responses import RedirectResponse
 
 from firelane_api.console.routing import pages
 from firelane_api.console.visits import TheVisit
@@ -22,10 +23,12 @@ async def listed(visit: TheVisit) -> Response:
 
 @router.get("/connections/{name}/authorize")
 async def authorize(visit: TheVisit, name: str) -> Response:
+    """No redirect: any member chooses where this leads, and could send an admin the link."""
     try:
-        return RedirectResponse((await authorizing.begin(visit.context, visit.caller, name))["url"], 303)
+        begun = await authorizing.begin(visit.context, visit.caller, name)
     except Conflict as refused:
         return visit.redirect("/connections", refused.detail, "bad")
+    return await visit.show("authorize.html", name=name, host=urlsplit(begun["url"]).netloc, **begun)
 
 
 @router.get(authorizing.CALLBACK)
