@@ -22,6 +22,8 @@ class IdentityProvider(ThreadingHTTPServer):
         self.key = ECKey.generate_key("P-256", auto_kid=True)
         self.codes = {}
         self.userinfo = {}
+        self.visitor = None
+        """The address of whoever comes in a browser."""
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -48,6 +50,11 @@ class IdentityProvider(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = self.server.url
+        if self.path.startswith("/authorize?"):
+            self.send_response(303)
+            self.send_header("location", self.server.authorize(url + self.path, email=self.server.visitor))
+            self.end_headers()
+            return
         paths = {"authorization_endpoint": "authorize", "token_endpoint": "token", "jwks_uri": "keys"}
         endpoints = {
             key: f"{url}/{path}" for key, path in (paths | {"userinfo_endpoint": "userinfo"}).items()

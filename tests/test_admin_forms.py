@@ -1,0 +1,80 @@
+"""The forms of the settings pages that an admin needs only now and then."""
+
+import html
+import re
+
+import pytest
+
+from firelane_contracts import topics
+from firelane_platform.bus import Message
+from tests.api_calls import LOG, fresh, get
+from tests.harness import eventually
+from tests.harness.people import PASSWORD, Person, admin_session, link_call
+from tests.on_call_tools import ended, publish
+
+pytestmark = pytest.mark.parametrize("servers", ["embedded"], indirect=True)
+
+
+def submit(firelane, path, **fields):
+    """Where it leads."""
+    answer = admin_session(firelane).pages.post(f"/settings/{path}", data=fields)
+    assert answer.status_code == 303, answer.text
+    return answer.headers["location"]
+
+
+def link_from(firelane, path, **fields):
+    page = admin_session(firelane).pages.post(f"/settings/{path}", data=fields).text
+    return link_call(html.unescape(re.search(r"http://[^\s<\"]+/invitations/[\w-]+", page)[0]))
+
+
+def test_people_are_invited_again_reset_and_enabled_and_groups_changed(firelane):
+    invitation = {"email": f"{fresh()}@example.com", "role": "viewer"}
+    links = [link_from(firelane, "people", **invitation) for _ in range(2)]
+    assert [firelane.http.get(link).status_code for link in links] == [410, 200]
+
+    ann, group = Person(firelane), fresh("group")
+    submit(firelane, f"people/{ann.name}/disable")
+    submit(firelane, f"people/{ann.name}/enable")
+    reset = link_from(firelane, f"people/{ann.name}/reset")
+    assert ann.http.post(reset, json={"password": PASSWORD[::-1]}).status_code == 204
+
+    def members():
+        return [
+            one["members"] for one in get(firelane, "/groups", limit=1000)["items"] if one["name"] == group
+        ]
+
+    submit(firelane, "groups", name=group, members=invitation["email"])
+    submit(firelane, f"groups/{group}", members=ann.name)
+    assert members() == [[ann.name]]
+    submit(firelane, f"groups/{group}/delete")
+    assert members() == []
+
+
+def test_dead_letters_are_settled_and_replays_redeliver_and_stop(deploy):
+    site = deploy()
+    publish(site, *(Message(topics.FIRES, f"not a fire {number}".encode()) for number in range(2)))
+
+    def letters(status, count):
+        def listed():
+            items = get(site, "/dead-letters", status=status)["items"]
+            return len(items) == count and items
+
+        return eventually(listed)
+
+    # What is redriven is no more readable than before, and so comes back.
+    submit(site, f"dead-letters/{letters('open', 2)[0]['id']}/redrive")
+    assert letters("redriven", 1) and letters("open", 2)
+    submit(site, "dead-letters/all/redrive")
+    assert letters("redriven", 3) and letters("open", 2)
+    submit(site, "dead-letters/all/discard")
+    assert letters("discarded", 2)
+
+    name = site.add(LOG)
+    for _ in range(5):
+        site.wait_run(site.fire(name), "succeeded")
+    replay = {"automation": name, "confirmed": "yes"}
+    job = ended(site, submit(site, "replays", mode="redeliver", **replay).rpartition("/")[2])
+    assert (job["status"], job["mode"], len(site.runs(name))) == ("done", "redeliver", 5)
+    id = submit(site, "replays", mode="rerun", status="succeeded", rate="1", **replay).rpartition("/")[2]
+    submit(site, f"replays/{id}/cancel")
+    assert ended(site, id)["status"] == "cancelled"
