@@ -2,6 +2,7 @@
 
 import uuid
 
+from tests.harness import eventually
 from tests.harness.client import ok
 from tests.harness.people import Person
 
@@ -48,3 +49,10 @@ def test_signing_in_never_leads_to_another_site(firelane):
         page = firelane.http.get(f"{firelane.url}/sign-in", params={"next": target})
         assert 'name="next" value="/"' in page.text
     assert "frame-ancestors 'none'" in page.headers["content-security-policy"]
+
+
+def test_a_slot_that_has_passed_is_no_longer_shown_as_the_next_run(firelane):
+    name = firelane.add([{"log": "Hello"}], {"schedule": {"every": "1s"}})
+    first = firelane.automation(name)["next_runs"][0]
+    eventually(lambda: firelane.automation(name)["next_runs"][0] > first, timeout=5)
+    firelane.act(name, "pause")

@@ -1,10 +1,11 @@
 """Looking at automations."""
 
 import json
+import math
 import time
-from functools import cache
 from typing import Any, Literal
 
+from cachetools import TLRUCache, cached
 from sqlalchemy import Connection, Row
 
 from firelane_api.callers import Caller
@@ -19,7 +20,7 @@ from firelane_api.operations.paging import Page, Window
 from firelane_contracts.definitions.schedule import Schedule
 from firelane_contracts.definitions.trigger import TriggerKind
 from firelane_contracts.entries import Endpoint
-from firelane_contracts.moments import rfc3339
+from firelane_contracts.moments import instant, rfc3339
 from firelane_contracts.plans import Plan
 from firelane_contracts.statuses import AutomationStatus
 from firelane_store.schema.definitions import automations, definitions
@@ -27,6 +28,7 @@ from firelane_store.schema.definitions import automations, definitions
 Senders = Literal["allowlist", "open", "open_but_switched_off"]
 
 _NEXT_RUNS = 5
+_KEPT_TIMINGS = 5000
 _AUTOMATIONS = (
     defined.WITH_CONTENT.add_columns(*automations.c["status", "trigger", "endpoint"])
     .join(automations, automations.c.id == definitions.c.id)
@@ -113,16 +115,15 @@ def _endpoint(row: Row[*tuple[Any, ...]]) -> Endpoint | None:
 
 
 class _Summaries:
-    """Works each distinct schedule out once, and validates no more of a plan than that."""
+    """Validates no more of a plan than its schedule."""
 
     def __init__(self, context: Context, caller: Caller) -> None:
         self._parts, self._rules, self._caller = context.parts, context.catalog.rules, caller
-        self._timing = cache(_timing)
 
     def __call__(self, row: Row[*tuple[Any, ...]], its_health: Health) -> Summary:
         automation = json.loads(row.content)["automation"]
         schedule = automation["trigger"].get("schedule")
-        words, times = self._timing(tuple(schedule.items())) if schedule else (None, [])
+        words, times = _timing(tuple(schedule.items())) if schedule else (None, [])
         endpoint, may_edit = _endpoint(row), self._caller.may_edit(row.project)
         return {
             "id": row.id,
@@ -152,6 +153,11 @@ class _Summaries:
         return "open" if self._rules.open_email_triggers else "open_but_switched_off"
 
 
+def _first_slot(_: object, timing: tuple[str, list[str]], now: float) -> float:
+    return next(filter(None, map(instant, timing[1])), math.inf)
+
+
+@cached(TLRUCache(_KEPT_TIMINGS, ttu=_first_slot, timer=time.time))
 def _timing(written: tuple[tuple[str, Any], ...]) -> tuple[str, list[str]]:
     schedule = Schedule.model_validate(dict(written), extra="ignore")
     return schedule.calendar.describe(), timetable.next_times(schedule, time.time(), _NEXT_RUNS)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Text, func, select
 from typing_extensions import TypedDict
 
 from firelane_api.operations.forms import Time, time_of
@@ -21,6 +21,7 @@ RECENT_RUNS = 20
 
 _SUMMARY_DAYS = 30
 _LATEST_REFUSALS = 10
+_KEY_DIGITS = 19
 
 
 class LastRun(TypedDict):
@@ -78,18 +79,13 @@ def nth_newest(
 
 
 def of(connection: Connection, ids: Sequence[str]) -> dict[str, Health]:
-    floor = func.coalesce(nth_newest(RECENT_RUNS, of=runs.alias("newer")), 0)
-    recent = (
-        select(runs.c.seq, runs.c.definition_id, runs.c.status)
-        .join_from(definitions, runs, (runs.c.definition_id == definitions.c.id) & (runs.c.seq >= floor))
-        .where(among(definitions.c.id, ids))
-    )
-    outcomes: defaultdict[str, list[RunStatus]] = defaultdict(list)
-    newest: dict[str, int] = {}
-    for seq, id, status in sorted(map(tuple, connection.execute(recent).all())):
-        outcomes[id].append(status)
-        newest[id] = seq
-    last, live = _last_runs(connection, list(newest.values())), _live_runs(connection, ids)
+    outcomes: defaultdict[str, list[Any]] = defaultdict(list)
+    newest: list[int] = []
+    for id, seq, packed in connection.execute(_recent_runs(ids)):
+        # Every key since 1986 has the same length, so they sort as text.
+        outcomes[id] = [run[_KEY_DIGITS:] for run in sorted(packed.split(","))]
+        newest.append(seq)
+    last, live = _last_runs(connection, newest), _live_runs(connection, ids)
     streaks = connection.execute(select(failing).where(among(failing.c.definition_id, ids)))
     failures = {row.definition_id: (row.since, row.streak) for row in streaks}
     return {id: _health(*failures.get(id, (None, 0)), last.get(id), live.get(id), outcomes[id]) for id in ids}
@@ -126,6 +122,18 @@ def refused_senders(connection: Connection, id: str) -> RefusedSenders:
             for run, domain, at in rows[:_LATEST_REFUSALS]
         ],
     }
+
+
+def _recent_runs(ids: Sequence[str]) -> Select[*tuple[Any, ...]]:
+    """A row for each automation, since one for each run costs more than finding the runs does."""
+    floor = func.coalesce(nth_newest(RECENT_RUNS, of=runs.alias("newer")), 0)
+    packed = func.aggregate_strings(runs.c.seq.cast(Text) + runs.c.status, ",")
+    return (
+        select(definitions.c.id, func.max(runs.c.seq), packed)
+        .join_from(definitions, runs, (runs.c.definition_id == definitions.c.id) & (runs.c.seq >= floor))
+        .where(among(definitions.c.id, ids))
+        .group_by(definitions.c.id)
+    )
 
 
 def _last_runs(connection: Connection, seqs: list[int]) -> dict[str, LastRun]:
