@@ -8,6 +8,7 @@ from typing import NamedTuple
 import asyncpg
 
 from firelane_store.sequence import seq_at
+from tests.harness import eventually
 from tests.harness.client import Client, ok
 from tests.harness.people import Person
 
@@ -39,6 +40,23 @@ _STEPS = """
 insert into steps (run_seq, nested, path, record)
 select seq, false, '0', :record from runs where seq >= :first and status = 'succeeded'
 """
+# Each failure is in every inbox, the failure queue and the audit log, and once asked for an approval.
+_ALERT = "'failed', accepted_at, definitions.name, runs.id, definitions.name || ' failed', error"
+_FAILED = "runs join definitions on definitions.id = runs.definition_id where runs.status = 'failed'"
+_AFTERMATH = (
+    f"""insert into notifications (seq, user_id, kind, at, automation, run_id, title, text, project, read_at)
+    select seq + row_number() over (partition by seq order by users.id), users.id, {_ALERT}, project,
+        case when runs.id < 'f1000000000500000' then accepted_at end
+    from users cross join {_FAILED}""",
+    f"""insert into failure_queue (seq, definition_id, kind, at, automation, run_id, title, text, status)
+    select seq, definition_id, {_ALERT}, 'open' from {_FAILED}""",
+    f"""insert into audit (seq, at, actor, action, kind, name)
+    select seq, accepted_at, 'admin', 'rerun', 'run', runs.id from {_FAILED}""",
+    f"""insert into approvals (seq, run_seq, step, message, approvers, asked_at, expires_at, status)
+    select seq, seq, '0', 'Go on?', 'admin@example.com', accepted_at, accepted_at, 'timed_out'
+    from {_FAILED}""",
+)
+_SECRETS, _WAITING, _ROWS = 200, 200, 20_000
 _RECORD = b'{"id":null,"kind":"log","status":"succeeded","attempts":1,"started_at":1,"log":["Hello"]}'
 _PATHS = (
     "/automations",
@@ -61,8 +79,39 @@ _PATHS = (
     "/runs/f1000000000000001000000000000000",
     "/workflows",
     "/workflows/shared",
+    "/agents",
+    "/connections",
+    "/templates",
+    "/tables",
+    "/tables/orders",
+    "/failures",
+    "/failures?status=abandoned",
+    "/failures?automation=auto-0700",
+    "/settings",
+)
+_CONSOLE_ONLY = (
+    "/inbox",
+    "/account",
+    "/ask",
+    "/automations/new",
+    "/automations/auto-0002/edit",
+    "/automations/auto-0000/configuration",
+    "/tables/orders?search=19999",
+    "/tables/orders?sort=-total",
+    *(f"/settings/{page}" for page in ("audit", "audit?actor=nobody", "secrets", "trash", "projects")),
+    *(f"/settings/{page}" for page in ("people", "groups", "health", "replays", "dead-letters")),
+    "/settings/notifications",
+)
+_ONLY_FOR_ADMINS = (
+    *("auto-000", "/runs/f", "/status", "/topics"),
+    *("/people", "/groups", "/health", "/replays", "/dead-letters", "/settings/notifications"),
 )
 _API_ONLY = (
+    *(f"/{kind}?limit=1000" for kind in ("notifications", "failures", "approvals", "audit", "secrets")),
+    *(f"/{kind}" for kind in ("projects", "people", "groups", "status", "topics", "replays", "dead-letters")),
+    "/settings/open-triggers",
+    "/notifications?automation=auto-0700",
+    "/tables/orders/records?limit=1000",
     "/automations?limit=1000",
     "/runs?limit=1000",
     "/runs?status=failed&status=refused&status=succeeded",
@@ -91,6 +140,9 @@ def fill(deployment, automations=5000, runs=1_000_000):
     for person, which in ((readers.many, "<> 'team-0'"), (readers.few, "= 'team-7'")):
         where = f"users.name = :name and projects.name like 'team-%' and projects.name {which}"
         deployment.sql(f"{grant} from users, projects where {where}", name=person.name)
+    for statement in _AFTERMATH:
+        deployment.sql(statement)
+    _add_the_rest(deployment)
     if not deployment.embedded:
         asyncio.run(_vacuum(deployment.env["FIRELANE_DATABASE_URL"]))
     return readers
@@ -100,8 +152,8 @@ def timings(readers, repeats=3):
     """The median milliseconds of each call, by reader and path. What a reader cannot reach is left out."""
     found = {}
     for who, client in readers._asdict().items():
-        for path in (*_PATHS, *(f"/api/v1{path}" for path in (*_PATHS, *_API_ONLY))):
-            if who == "admin" or not ("auto-000" in path or "/runs/f" in path):
+        for path in (*_PATHS, *_CONSOLE_ONLY, *(f"/api/v1{path}" for path in (*_PATHS, *_API_ONLY))):
+            if who == "admin" or not any(part in path for part in _ONLY_FOR_ADMINS):
                 found[who, path] = statistics.median(_milliseconds(client, path) for _ in range(repeats))
     return found
 
@@ -115,7 +167,7 @@ async def _vacuum(url):
 
 def _milliseconds(client, path):
     began = time.perf_counter()
-    response = client.api.get(client.url + path)
+    response = client.api.get(client.url + path, follow_redirects=True)
     took = (time.perf_counter() - began) * 1000
     if not response.is_success:
         ok(response)
@@ -141,3 +193,17 @@ def _add_runs(deployment, count, busy):
     for low in range(0, count, _BATCH):
         deployment.sql(_RUNS, low=low, last=min(low + _BATCH, count) - 1, **keys)
     deployment.sql(_STEPS, record=_RECORD, first=keys["first"] + max(count - _BATCH, 0) * keys["stride"])
+
+
+def _add_the_rest(deployment):
+    asking = {"steps": [{"approval": {"approvers": ["admin@example.com"], "message": "Go on?"}}]}
+    orders = {"fields": {"name": "text", "total": "number"}}
+    deployment.apply({"workflows": {"asking": asking}, "tables": {"orders": orders}})
+    for number in range(_SECRETS):
+        secret = {"value": "made up", "project": f"team-{number % PROJECTS}"}
+        ok(deployment.api.put(f"/secrets/secret-{number}", json=secret))
+    for _ in range(_WAITING):
+        ok(deployment.api.post("/workflows/asking/run", json={}))
+    rows = "name,total\n" + "".join(f"Order {number},{number * 7 % 1000}\n" for number in range(_ROWS))
+    job = ok(deployment.api.post("/tables/orders/import", content=rows))["id"]
+    eventually(lambda: ok(deployment.api.get(f"/tables/orders/rebuilds/{job}"))["status"] == "finished", 120)
