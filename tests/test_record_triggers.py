@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.harness import eventually
 from tests.harness.client import ok
 from tests.harness.people import Person
+from tests.table_calls import Sheet
 from tests.trigger_calls import Table, fates, said
 
 LOW = {"all": [{"field": "record.stock", "less_than": 5}]}
@@ -190,6 +191,16 @@ def test_a_removed_field_does_not_pass_for_empty_in_every_record(firelane):
     assert gone in firelane.api.post(f"/automations/{chaser}/run").json()["detail"]
     assert gone in firelane.api.get(f"/automations/{chaser}/why").text
     assert bills.all() == [{"name": "March", "paid": 1, "late": False}]
+
+
+def test_a_search_with_no_limit_finds_every_record_or_fails(firelane):
+    sheet = Sheet(firelane, {"stock": "number"})
+    ok(sheet.load("stock\n" + "".join(f"{number}\n" for number in range(1001))))
+    where = [{"field": "item.stock", "less_than": "{{webhook.under}}"}]
+    name = firelane.add([{"find_records": {"table": sheet.name, "where": where}}])
+    run = firelane.wait_run(firelane.fire(name, {"under": 1000}), "succeeded")
+    assert run["steps"][0]["output"]["count"] == 1000
+    assert "1,001 records match" in firelane.wait_run(firelane.fire(name, {"under": 1001}), "failed")["error"]
 
 
 def test_steps_create_find_and_update_records_and_say_what_they_left_out(firelane):

@@ -80,8 +80,8 @@ class UpdateRecord(Model):
 class FindRecords(OnTable):
     where: Condition | None = None
     """Tests each record, which is `item` here."""
-    limit: int = Field(100, ge=1, le=MOST_RECORDS)
-    """The most that it finds, oldest first."""
+    limit: int | None = Field(None, ge=1, le=MOST_RECORDS)
+    """Take only so many, oldest first. Without it, more than 1,000 fail the step."""
     for_each: bool = False
     """Run the steps below this one once for each record found, which is `item` in them."""
 

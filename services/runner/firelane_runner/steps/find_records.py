@@ -4,13 +4,14 @@ from typing import Any
 
 from firelane_contracts import seen
 from firelane_contracts.conditions import Condition
+from firelane_contracts.definitions.records import MOST_RECORDS
 from firelane_contracts.fields.values import recorded_name
 from firelane_contracts.fields.views import View
 from firelane_contracts.seen import Seen
 from firelane_contracts.templates import spelled
 from firelane_contracts.tokens import MISSING, Scope
 from firelane_runner.steps import records
-from firelane_runner.steps.call import Call
+from firelane_runner.steps.call import Call, StepFailed
 from firelane_store import sight
 from firelane_store.sight import Matches, Sight
 
@@ -18,7 +19,12 @@ from firelane_store.sight import Matches, Sight
 async def perform(call: Call) -> dict[str, Any]:
     step, project = call.step.find_records, call.run.plan.project
     assert step is not None
-    views, left_out = await search(call, step.table, step.where, step.limit)
+    views, left_out = await search(call, step.table, step.where, step.limit or MOST_RECORDS)
+    if left_out and step.limit is None:
+        raise StepFailed(
+            f"{len(views) + left_out:,} records match, and a step takes at most {MOST_RECORDS:,}."
+            " Narrow `where`, or set `limit` to take the oldest"
+        )
     with records.refusals():
         table = await call.tools.store.read(lambda db: Sight(db, project).table(step.table).definition)
     if left_out:
