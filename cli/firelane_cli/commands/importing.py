@@ -25,7 +25,7 @@ def import_() -> None:
 @click.argument("file", type=FILE)
 @click.option("--timezone", "-z", help="The zone that cron ran in. Default: this machine's.")
 @click.option("--system", is_flag=True, help="A user's name stands before each command, as in /etc/cron.d.")
-@click.option("--project", metavar="NAME", default="default", show_default=True)
+@click.option("--project", metavar="NAME", help="Default: your own, or for an admin the default project.")
 @click.option("--prefix", default="", help="Starts each name, such as web1-.")
 @click.option("--dry-run", is_flag=True, help="Show the outcome, and change nothing.")
 @json_option
@@ -33,7 +33,7 @@ def crontab(
     file: BinaryIO,
     timezone: str | None,
     system: bool,
-    project: str,
+    project: str | None,
     prefix: str,
     dry_run: bool,
     as_json: bool,
@@ -68,9 +68,10 @@ def _text(file: BinaryIO) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def _save(api: Client, drafts: "Drafts", project: str, dry_run: bool) -> None:
+def _save(api: Client, drafts: "Drafts", project: str | None, dry_run: bool) -> None:
     """Nothing that exists is replaced: since an earlier import, somebody may have given it its steps."""
-    document = {"project": project, "automations": drafts.automations}
+    place = {"project": project} if project else {}
+    document = {**place, "automations": drafts.automations}
     secrets = {secret["name"] for secret in api.items("secrets")} if drafts.secrets else set()
     for change in api.call("POST", "apply", body=document, dry_run=True)["changes"]:
         name = change["name"]
@@ -80,7 +81,7 @@ def _save(api: Client, drafts: "Drafts", project: str, dry_run: bool) -> None:
         api.call("POST", "apply", body=document)
         for values in drafts.secrets.values():
             for name, value in values.items():
-                api.call("PUT", "secrets", name, body={"value": value, "project": project})
+                api.call("PUT", "secrets", name, body={**place, "value": value})
 
 
 def _timing(automation: Any) -> str:
