@@ -13,6 +13,7 @@ from pathlib import Path
 
 from firelane_cli.hosting.data_folder import DataFolder
 from firelane_cli.output import Failure
+from firelane_platform.blobs import sync
 
 _MEMBER = re.compile(r"firelane\.db|secret-key|secret-key-next|admin-token|moved|blobs/[0-9a-f]{36}")
 
@@ -34,9 +35,9 @@ def save(folder: DataFolder, file: Path) -> int:
             snapshot, draft = Path(scratch, "snapshot"), Path(scratch, "draft")
             _snapshot(folder.database, snapshot)
             count = _pack(folder, snapshot, draft)
-            _sync(draft)
+            sync(draft)
             draft.replace(file)
-        _sync(file.parent)
+        sync(file.parent)
     except (OSError, sqlite3.Error) as error:
         raise Failure(f"No backup was written to {file}: {error}") from None
     return count
@@ -55,7 +56,7 @@ def restore(file: Path, folder: DataFolder) -> None:
                 # The database comes last, so that `up` never finds it without its key.
                 for path in sorted(unpacked.path.iterdir(), key=lambda path: path == unpacked.database):
                     path.rename(folder.path / path.name)
-            _sync(folder.path)
+            sync(folder.path)
         except (OSError, EOFError, ValueError, zlib.error, tarfile.TarError, sqlite3.Error) as error:
             raise Failure(f"{file} could not be restored: {error}") from None
 
@@ -94,11 +95,11 @@ def _unpack(file: Path, into: DataFolder) -> None:
             path.touch(mode=0o600)
             with path.open("wb") as target:
                 shutil.copyfileobj(source, target)
-            _sync(path)
+            sync(path)
         # gzip compares its checksum only at the end.
         while stream.read(2**20):
             pass
-    _sync(into.blobs)
+    sync(into.blobs)
 
 
 def _verify(database: Path) -> None:
@@ -107,11 +108,3 @@ def _verify(database: Path) -> None:
     with closing(sqlite3.connect(database)) as connection:
         if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise ValueError("its database is damaged")
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -40,7 +40,7 @@ class Blobs:
             await self._store.put_async(name, data, use_multipart=False)
             if self._folder:
                 # obstore's Python binding renames the file into place and syncs nothing.
-                await asyncio.to_thread(_sync, self._folder / name, self._folder)
+                await asyncio.to_thread(sync, self._folder / name, self._folder)
         return name
 
     async def get(self, name: str) -> bytes:
@@ -92,7 +92,7 @@ class Blobs:
             )
         new = [folder for folder in (self._folder, *self._folder.parents) if not folder.exists()]
         self._folder.mkdir(parents=True, exist_ok=True)
-        _sync(*(folder.parent for folder in new))
+        sync(*(folder.parent for folder in new))
         return LocalStore(self._folder)
 
 
@@ -117,7 +117,7 @@ def _validate(name: str) -> str:
     return name
 
 
-def _sync(*paths: Path) -> None:
+def sync(*paths: Path) -> None:
     for path in paths:
         descriptor = os.open(path, os.O_RDONLY)
         try:
