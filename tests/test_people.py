@@ -142,11 +142,27 @@ def test_a_token_is_hashed_notes_its_use_and_ends_when_revoked_or_expired(firela
     assert eventually(lambda: used()["last_used_at"]) and child["expires_at"] == used()["expires_at"]
     problem(ann.api.post("/tokens", json={"name": "ci"}), 409)
     problem(ann.api.get("/tokens", params={"person": "admin"}), 403)
-    ok(ann.api.delete("/tokens/ci"))
+    ok(ann.api.delete("/tokens/ci", headers={"authorization": f"Bearer {child['token']}"}))
     problem(ann.api.get("/me", headers=bearer), 401)
     firelane.sql("update api_tokens set expires_at = 1 where name = 'second'")
     problem(ann.api.get("/me", headers={"authorization": f"Bearer {child['token']}"}), 401)
     assert "bring this token back" in refusal(firelane.cli("tokens", "revoke", "FIRELANE_ADMIN_TOKEN"))
+
+
+def test_revoking_a_token_revokes_all_that_came_of_it_even_through_a_rotation(firelane):
+    ann = Person(firelane)
+
+    def made(name, maker):
+        token = ok(ann.api.post("/tokens", json={"name": name}, headers=maker))["token"]
+        return {"authorization": f"Bearer {token}"}
+
+    ok(ann.session.api.post("/tokens", json={"name": "unrelated"}))
+    rotated = made("rotated", made("child", {}))
+    ok(ann.api.delete("/tokens/child", headers=rotated))
+    last = made("last", rotated)
+    ok(ann.session.api.delete("/tokens/tests"))
+    assert [one["name"] for one in get(ann.session, "/tokens")["items"]] == ["unrelated"]
+    problem(ann.api.get("/me", headers=last), 401)
 
 
 def test_the_last_admin_stays_and_only_admins_investigate(firelane):

@@ -9,7 +9,7 @@ from firelane_api.callers import ADMIN
 from firelane_api.operations import projects, settings
 from firelane_api.operations.defined import take_turn
 from firelane_api.operations.people.accounts import FOUNDER
-from firelane_api.operations.people.tokens import CONFIGURED
+from firelane_api.operations.people.tokens import CONFIGURED, revoke_made_with
 from firelane_contracts import ids
 from firelane_contracts.definitions import DEFAULT_PROJECT
 from firelane_contracts.entries import Removed, key_of
@@ -55,9 +55,8 @@ def _set_email(connection: Connection, admin: str, email: str) -> None:
 def _set_token(connection: Connection, admin: str, lookup: str, now: float) -> None:
     if connection.scalar(select(api_tokens.c.lookup).where(api_tokens.c.lookup == lookup)):
         return
-    connection.execute(
-        delete(api_tokens).where(api_tokens.c.user_id == admin, api_tokens.c.name == CONFIGURED)
-    )
+    replaced = delete(api_tokens).where(api_tokens.c.user_id == admin, api_tokens.c.name == CONFIGURED)
+    revoke_made_with(connection, list(connection.scalars(replaced.returning(api_tokens.c.lookup))))
     connection.execute(
         insert(api_tokens).values(lookup=lookup, user_id=admin, name=CONFIGURED, created_at=now)
     )

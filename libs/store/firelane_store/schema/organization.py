@@ -34,6 +34,8 @@ api_tokens = Table(
     required("created_at", Double),
     Column("last_used_at", Double),
     Column("expires_at", Double),
+    # The lookup of the token that made it, with which it is revoked.
+    Column("made_with", Text),
 )
 
 sessions = Table(
