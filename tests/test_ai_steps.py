@@ -115,18 +115,21 @@ def test_limits_stop_fires_across_runners_without_alerts_and_tell_admins_once(fi
 
 
 @pytest.mark.only("embedded", "the mode makes no difference to what is installed")
-def test_without_the_extra_the_core_runs_and_apply_says_what_to_install(servers, tmp_path):
-    hide = "import sys; sys.modules.update(dict.fromkeys(['pydantic_ai', 'anthropic', 'openai', 'mcp']))"
+def test_without_the_extras_the_core_runs_and_apply_says_what_to_install(servers, tmp_path):
+    extras = ["pydantic_ai", "anthropic", "openai", "mcp", "weasyprint", "pypdfium2"]
+    hide = f"import sys; sys.modules.update(dict.fromkeys({extras}))"
     command = [sys.executable, "-c", f"{hide}; from firelane_cli.main import main; main()"]
     with Deployment(tmp_path, command=command) as firelane:
         firelane.wait_run(firelane.fire(firelane.add([{"log": "Hello"}])), "succeeded")
         file = {
             "agents": {"a": {"instructions": "Help"}},
             "workflows": {"w": {"steps": [{"ai": {"prompt": "Hi"}}]}},
+            "templates": {"t": {"html": "Hello"}},
         }
         refused = firelane.api.post("/apply", json=file)
         assert refused.status_code == 422
-        assert json.dumps(refused.json()["errors"]).count("pip install 'firelane[ai]'") == 2
+        errors = json.dumps(refused.json()["errors"])
+        assert [errors.count(f"pip install 'firelane[{extra}]'") for extra in ("ai", "pdf")] == [2, 1]
 
 
 if os.environ.get("FIRELANE_TEST_MODEL_URL"):

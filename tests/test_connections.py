@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import sqlite3
+from contextlib import closing
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -152,6 +154,36 @@ def test_a_crash_sends_no_text_or_issue_twice_and_repeats_a_keyed_mail_under_its
     assert [request.headers["idempotency-key"] for request in mail.target.requests] == [f"{keyed}-0-0-0"] * 2
     assert result(firelane.wait_run(upload)) == "R"
     assert [request.body for request in drive.target.requests] == [b"file"]
+
+
+@pytest.mark.only("embedded", because="the save is held up by a trigger in SQLite's dialect")
+def test_a_crash_between_sending_and_saving_sends_once_and_still_saves(firelane, sink):
+    code, table = connect(firelane, sink, "github", {"html_url": "held up"}), fresh("bugs")
+    firelane.apply({"tables": {table: {"fields": {"issue": "text"}}}})
+    step = {**code.step("create_issue", ISSUE, save_to="issue"), "at_most_once": True}
+    name = firelane.add([step], {"record": {"table": table, "on": "created"}})
+
+    def answer_is_stored():
+        # The API shares the process that is held up.
+        with closing(sqlite3.connect(firelane.data / "firelane.db")) as database:
+            return database.execute("SELECT 1 FROM steps WHERE instr(record, ?)", [b"held up"]).fetchall()
+
+    code.target.hold = True
+    record = ok(firelane.api.post(f"/tables/{table}/records", json={"fields": {}}))
+    code.target.wait()
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    firelane.sql(f"CREATE TRIGGER held AFTER UPDATE ON records BEGIN SELECT ({endless}); END")
+    try:
+        code.target.hold = False
+        eventually(answer_is_stored)
+    finally:
+        firelane.kill("runner")
+        firelane.sql("DROP TRIGGER held")
+    firelane.start("runner")
+
+    firelane.wait_runs(name, status="succeeded")
+    saved = ok(firelane.api.get(f"/tables/{table}/records/{record['id']}"))["fields"]["issue"]
+    assert (saved, len(code.target.requests)) == ("held up", 1)
 
 
 def test_a_result_is_saved_to_its_field_and_nothing_is_sent_that_could_not_be(firelane, sink):

@@ -3,6 +3,7 @@
 Firelane's own modules are imported afresh, so they read their environment as in any other process.
 """
 
+import gc
 import multiprocessing.connection
 import os
 import runpy
@@ -13,7 +14,8 @@ import threading
 _LIBRARIES = """
 aiohttp aiokafka aiosmtpd.smtp aiosmtplib alembic.command alembic.config asyncpg click croniter
 cryptography.hazmat.primitives.ciphers.aead dkim dns.asyncresolver fastapi faststream.kafka httptools jinja2
-msgspec prometheus_client pydantic_settings redis.asyncio ruamel.yaml simplejson spf uvicorn uvloop
+msgspec prometheus_client pydantic_ai.direct pydantic_ai.models.openai pydantic_settings redis.asyncio
+ruamel.yaml simplejson spf uvicorn uvloop
 sqlalchemy.dialects.postgresql.asyncpg sqlalchemy.dialects.sqlite sqlalchemy.ext.asyncio
 """
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -51,6 +53,8 @@ class Forked:
 
 
 def _run(arguments, env, cwd, log):
+    # Or each collection would walk, and so copy, all that was loaded before the fork.
+    gc.freeze()
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
