@@ -152,7 +152,8 @@ def test_values_given_as_such_hold_no_markup_token_or_field():
 def test_a_mail_reaches_its_recipients_and_whoever_gets_the_replies():
     action, mail = first_action("resend"), {"from": "al@example.com", "subject": "Hi", "text": "Hello"}
     values = arguments.taken(action, {**mail, "to": ["Bo <bo@example.com>"], "reply_to": "cy@example.com"})
-    assert action.mail_recipients(values) == ["bo@example.com", "cy@example.com"]
+    assert action.mail_recipients(values) == ["bo@example.com"]
+    assert action.mail_recipients(values, of_replies_too=True) == ["bo@example.com", "cy@example.com"]
 
 
 def own_app(url="/notes/{{inputs.id}}", **http):

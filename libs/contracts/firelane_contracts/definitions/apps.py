@@ -16,7 +16,7 @@ from firelane_contracts.templates import Path, paths, spelled
 
 KEY = ("connector", "key")
 ACCOUNT = ("connector", "account")
-_ADDRESSING = ("to", "cc", "bcc", "reply_to")
+_RECIPIENTS = ("to", "cc", "bcc")
 
 
 def _base(url: str) -> str:
@@ -133,10 +133,11 @@ class Action(Model):
             "additionalProperties": False,
         }
 
-    def mail_recipients(self, values: Mapping[str, Any]) -> list[str]:
-        """Whom it reaches, at once or quoted in a reply. `values` are what `arguments.filled` gives."""
+    def mail_recipients(self, values: Mapping[str, Any], *, of_replies_too: bool = False) -> list[str]:
+        """Their bare addresses. `values` are what `arguments.filled` gives."""
+        names = (*_RECIPIENTS, "reply_to") if of_replies_too else _RECIPIENTS
         several = [one for name in self.named("addresses") for one in values.get(name, ())]
-        single = [values[name] for name in self.named("address") if name in values and name in _ADDRESSING]
+        single = [values[name] for name in self.named("address") if name in values and name in names]
         return [one["address"] for one in (*several, *single)]
 
     @model_validator(mode="after")

@@ -104,7 +104,7 @@ def _connector(step: Step, scope: Scope, _: FireRoots, outlets: Outlets) -> Send
 
 
 def _addressed(action: Action, values: Mapping[str, Any]) -> tuple[str, ...]:
-    found = [one["address"] for name in action.named("addresses") for one in values.get(name, ())]
+    found = action.mail_recipients(values)
     found += [one for name in action.named("phones") for one in values.get(name, ())]
     channel = values.get("channel")
     return (*found, channel) if isinstance(channel, str) else tuple(found)

@@ -50,7 +50,7 @@ async def _found(call: Call, connection: str, action: str) -> tuple[Session, Act
 
 
 async def _send(call: Call, session: Session, action: Action, values: dict[str, Any]) -> dict[str, Any]:
-    if addressed := action.mail_recipients(values):
+    if addressed := action.mail_recipients(values, of_replies_too=True):
         await mail_policy.check(call, addressed)
     if action.each is None:
         return await _part(call, 0, session, action, values)
