@@ -86,6 +86,9 @@ def _of_step(
         # On a host such as Slack's, another webhook is somebody else.
         if any(spotting.hook_endings(url)):
             yield "recipient", url, "is a webhook that is called"
+    for source in _file_sources(step):
+        host = _HOST.findall(_filled(source, inputs))[0]
+        yield "host", host, "is asked for a file" + _if_open(host)
     yield from _recipients(step, inputs)
     yield from _resources(step)
     paths = [token.path for token in references.step_tokens(step, ())]
@@ -93,6 +96,11 @@ def _of_step(
     for literal, label in literals.items():
         if any(literal in text for text in texts):
             yield "credential", label, use
+
+
+def _file_sources(step: Step) -> list[str]:
+    given = leaves(step.connector.arguments) if step.connector else ()
+    return [prose(value) for place, value in given if place in (("file",), ("file", "url"))]
 
 
 def _recipients(step: Step, inputs: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
