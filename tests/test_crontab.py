@@ -67,11 +67,34 @@ def test_each_job_keeps_its_timing_and_zone_and_the_rest_is_listed():
         "curl https://example.com/a%20b",
         "curl -o /srv/feed.xml https://example.com/a",
         "curl ftp://example.com/a",
+        "curl 'https://example.com/page/[1-3]'",
+        "curl https://example.com/{a,b}",
+        "curl https://example.com/$$",
+        "curl $REMARKED",
+        "wget -q https://example.com/feed.xml",
     ],
 )
 def test_a_command_that_does_more_than_fetch_a_url_is_not_taken_for_a_request(command):
-    (automation,) = drafted(f"@daily {command}").automations.values()
+    (automation,) = drafted(f"REMARKED=https://example.com/a # ours\n@daily {command}").automations.values()
     assert list(automation["steps"][0]) == ["log"]
+
+
+@pytest.mark.parametrize("timing", ["0 0 12 * * ?", "0 0 12 * * *", "0 30 9 * * MON-FRI", "0 30 9 * * 1-5"])
+def test_six_time_fields_are_not_taken_for_five(timing):
+    drafts = drafted(f"{timing} /srv/report")
+    assert drafts.automations == {} and "five time fields" in dict(drafts.left)[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("# Nächtliche Größe\n@daily /srv/backup", "nachtliche-grosse"),
+        ("@daily /usr/bin/flock -n /tmp/a.lock -c '/srv/backup --all'", "backup"),
+        ("@daily timeout 5m /usr/bin/env KEY=hunter2 bash /srv/backup", "backup"),
+    ],
+)
+def test_a_job_is_named_after_its_work(text, name):
+    assert list(drafted(text).automations) == [name]
 
 
 def test_a_system_crontab_names_a_user_before_the_command():

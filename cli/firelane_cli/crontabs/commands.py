@@ -8,17 +8,23 @@ from urllib.parse import urlsplit
 from firelane_cli.crontabs.reading import Job
 
 _SILENCE = r"(?:\s*(?:[12&]?>>?\s*/dev/null|2>&1))*(?:\s+#.*)?"
+_WGET_OUTPUT = r"-q?O\s*(?:-|/dev/null)"
 _QUIET = {
     "curl": r"-[sSfL]+|--(?:silent|show-error|fail|location)|-o\s*/dev/null",
-    "wget": r"-q|--quiet|-q?O\s*(?:-|/dev/null)",
+    # Without -O, wget saves what it fetched, which may be the point of the job.
+    rf"wget(?=.*\s{_WGET_OUTPUT})": rf"-q|--quiet|{_WGET_OUTPUT}",
 }
 _URL = r"""(?P<url>'[^'%]+'|"[^"%`\\]+"|[^\s'"%&;|<>`\\()-][^\s'"%&;|<>`\\()]*)"""
 _FETCHES = [
     re.compile(rf"(?:\S*/)?{program}(?:\s+(?:{flags}))*\s+{_URL}(?:\s+(?:{flags}))*{_SILENCE}")
     for program, flags in _QUIET.items()
 ]
+_SEVERAL = re.compile(r"[\s\[{]")
+"""The shell splits a URL at a space, and curl makes a request for each of `[1-3]` or `{a,b}`."""
+_WRAPPER = r"(?:\S*/)?(?:flock(?:\s+-\w+)*\s+/\S+(?:\s+-c)?|timeout\s+\d\S*|env(?=\s+[^\s-]))\s+"
 _PREAMBLE = re.compile(
-    r"(?:(?:cd|test|\[|\.|source|sleep)\s.*?(?:&&|;|\|\|)\s*|[({]\s*|\w+=(?:'.*?'|\".*?\"|\S*)\s+)*"
+    rf"(?:{_WRAPPER}|"
+    r"(?:cd|test|\[|\.|source|sleep)\s.*?(?:&&|;|\|\|)\s*|[({]\s*|\w+=(?:'.*?'|\".*?\"|\S*)\s+)*"
 )
 _INTERPRETER = re.compile(r"(?:ba|da|z)?sh|python[\d.]*|php[\d.]*|perl|ruby|node|nice|nohup|run-one|chronic")
 _LONG_SEGMENT = re.compile(r"[^/]{20}")
@@ -27,12 +33,12 @@ _LONG_SEGMENT = re.compile(r"[^/]{20}")
 def fetched_url(job: Job) -> str | None:
     """The URL, if all that the command does is to GET one."""
     match = next(filter(None, (pattern.fullmatch(job.command) for pattern in _FETCHES)), None)
-    if match is None:
+    if match is None or "$$" in match["url"]:
         return None
     written = match["url"]
     try:
         url = written[1:-1] if written[0] == "'" else Template(written.strip('"')).substitute(job.variables)
-        return url if urlsplit(url).scheme in ("http", "https") else None
+        return url if urlsplit(url).scheme in ("http", "https") and not _SEVERAL.search(url) else None
     except (KeyError, ValueError):
         return None
 

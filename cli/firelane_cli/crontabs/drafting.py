@@ -1,6 +1,7 @@
 """An automation for each job, and a line for each thing that is left behind."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -67,7 +68,7 @@ class Drafts:
         }
 
     def _request(self, job: Job, name: str, url: str) -> dict[str, Any]:
-        if commands.may_hold_a_key(job, url) or "{{" in url:
+        if commands.may_hold_a_key(job, url):
             self.secrets[name] = {f"{name}-url": url}
             url = f"{{{{secrets.{name}-url}}}}"
         return {"http": {"url": url, "method": "GET"}}
@@ -77,7 +78,7 @@ class Drafts:
         return {"log": "This schedule does nothing yet. Replace this step with the work of its command."}
 
     def _free_name(self, *titles: str | None) -> str:
-        slugs = (re.sub(r"[^a-z0-9]+", "-", (title or "").lower()).strip("-") for title in titles)
+        slugs = map(_slug, filter(None, titles))
         base = self.prefix + next((slug for slug in slugs if 0 < len(slug) <= _NAME_LENGTH), "job")
         name, number = base, 1
         while name in self.automations:
@@ -87,3 +88,10 @@ class Drafts:
 
     def _leave(self, entry: Job | Variable | Unreadable, what: str) -> None:
         self.left.append((entry.line, what))
+
+
+def _slug(title: str) -> str:
+    letters = "".join(
+        c for c in unicodedata.normalize("NFKD", title.casefold()) if not unicodedata.combining(c)
+    )
+    return re.sub(r"[^a-z0-9]+", "-", letters).strip("-")

@@ -7,6 +7,8 @@ from typing import NamedTuple
 _VARIABLE = re.compile(r"""(?:export\s+)?["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)""")
 # cronie keeps a job that starts with a dash out of its log.
 _JOB = re.compile(r"-?(@\w+|[\d*~?]\S*(?:\s+\S+){4})\s+(\S.*)")
+_SIXTH_FIELD = re.compile(r"(?:[*?]|[\d*][\d*,/-]*|(?i:mon|tue|wed|thu|fri|sat|sun)(?:[,-]\S+)?)\s")
+"""Other schedulers put seconds first, so every field would be taken for its neighbour."""
 _LEGEND = re.compile(r"(?i).*\bdom\s+mon\s+dow\b.*|[\W_]*")
 
 
@@ -40,7 +42,7 @@ def entries(text: str, *, with_user: bool) -> Iterator[Job | Variable | Unreadab
         elif setting := _VARIABLE.fullmatch(line):
             variables = variables | {setting[1]: _unquoted(setting[2])}
             yield Variable(number, setting[1])
-        elif job := _JOB.fullmatch(line):
+        elif (job := _JOB.fullmatch(line)) and not _SIXTH_FIELD.match(job[2]):
             first, *rest = job[2].split(maxsplit=1)
             command = rest[0] if rest and (with_user or first == "root") else job[2]
             yield Job(number, " ".join(job[1].split()), command, above, variables)
