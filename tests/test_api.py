@@ -38,6 +38,27 @@ def test_answers_match_the_openapi_document(firelane):
         jsonschema.validate(answer, schema["schema"] | {"components": document["components"]})
 
 
+def test_the_openapi_document_names_what_each_call_takes_and_gives(firelane):
+    calls = {one["operationId"]: one for _, _, one in operations(firelane)}
+    untyped = {
+        name: media
+        for name, one in calls.items()
+        for answer in one["responses"].values()
+        for media, described in answer.get("content", {}).items()
+        if not described.get("schema")
+    }
+    assert untyped == {
+        "get_payload": "application/octet-stream",
+        "download_attachment": "application/octet-stream",
+        "export_records": "text/csv",
+        "preview_template": "application/pdf",
+    }
+    assert list(calls["import_records"]["requestBody"]["content"]) == ["text/csv"]
+    assert list(calls["upload_attachment"]["requestBody"]["content"]) == ["*/*"]
+    needed = [calls[name]["requestBody"]["required"] for name in ("put_secret", "raise_event", "run_now")]
+    assert needed == [True, True, False]
+
+
 def test_the_schema_describes_a_definitions_file(firelane):
     schema = ok(firelane.http.get(f"{firelane.url}/api/v1/schema"))
     jsonschema.validate({"automations": {"a": MANUAL}}, schema)

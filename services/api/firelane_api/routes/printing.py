@@ -9,6 +9,7 @@ from firelane_api.operations.paging import Page
 from firelane_api.operations.printing import Preview, TemplateDetail, TemplateView
 from firelane_api.operations.tables.attachments import saved_as
 from firelane_api.web.arguments import TheCaller, TheContext, TheWindow, body
+from firelane_api.web.openapi import gives
 from firelane_api.web.routing import router_for
 
 router = router_for("templates")
@@ -26,7 +27,7 @@ async def get_template(context: TheContext, caller: TheCaller, name: str) -> Tem
     return await printing.shown(context, caller, name)
 
 
-@router.post("/templates/{name}/preview")
+@router.post("/templates/{name}/preview", **gives("application/pdf"))
 async def preview_template(
     context: TheContext, caller: TheCaller, name: str, wanted: Annotated[Preview, body(Preview)]
 ) -> Response:

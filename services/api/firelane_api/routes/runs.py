@@ -1,6 +1,6 @@
 """Starting runs by hand, and the history."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Query, Request, Response
 
@@ -12,12 +12,12 @@ from firelane_api.operations.run_views import Run
 from firelane_api.operations.starting import RunNow, RunWorkflow, Started
 from firelane_api.operations.timelines import Focus, Timeline
 from firelane_api.web.arguments import PAYLOAD_BYTES, TheCaller, TheContext, TheWindow, body, raw_body
+from firelane_api.web.openapi import gives, takes
 from firelane_api.web.routing import router_for
 from firelane_contracts.statuses import RunStatus
 
 router = router_for("runs")
 
-_ANY_BYTES: dict[str, Any] = {"content": {"*/*": {}}}
 # A stranger wrote the payload, so no browser may take it for a page of ours.
 _NEVER_RENDERED = {
     "Content-Disposition": "attachment",
@@ -57,11 +57,7 @@ async def get_timeline(context: TheContext, caller: TheCaller, id: str, focus: F
     return await timelines.of(context, caller, id, focus)
 
 
-@router.get(
-    "/runs/{id}/payload",
-    response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}},
-)
+@router.get("/runs/{id}/payload", **gives("application/octet-stream"))
 async def get_payload(context: TheContext, caller: TheCaller, id: str) -> Response:
     """The bytes that arrived."""
     data = await history.payload(context, caller, id)
@@ -91,7 +87,7 @@ async def run_workflow(
     return await starting.run_workflow(context, caller, name, request)
 
 
-@router.post("/automations/{name}/send", openapi_extra={"requestBody": _ANY_BYTES})
+@router.post("/automations/{name}/send", **takes("*/*"))
 async def send(context: TheContext, caller: TheCaller, name: str, request: Request) -> Sent:
     """A test delivery of this request's body. It needs no signature, and the conditions apply."""
     data = await raw_body(request, PAYLOAD_BYTES)

@@ -42,7 +42,7 @@ async def accept_link(
     return _signed_in(context, await links.accept(context, token, given))
 
 
-@router.get("/oidc/start", status_code=303)
+@router.get("/oidc/start", status_code=303, response_class=RedirectResponse)
 async def start_oidc(context: TheContext, next: str = "/") -> Response:
     """Sends a browser to the identity provider."""
     try:
@@ -54,7 +54,7 @@ async def start_oidc(context: TheContext, next: str = "/") -> Response:
     return response
 
 
-@router.get("/oidc/callback", status_code=303)
+@router.get("/oidc/callback", status_code=303, response_class=RedirectResponse)
 async def finish_oidc(request: Request, context: TheContext, state: str = "", code: str = "") -> Response:
     """The redirect URI to register with the provider."""
     try:

@@ -21,6 +21,7 @@ from firelane_api.operations.tables.rebuilds import Report, ShownRebuild
 from firelane_api.operations.tables.records import HistoryEntry, NewRecord, RecordEdit
 from firelane_api.operations.tables.showing import ShownRecord
 from firelane_api.web.arguments import TheCaller, TheContext, TheWindow, body, raw_body
+from firelane_api.web.openapi import gives, takes
 from firelane_api.web.routing import router_for
 
 router = router_for("tables")
@@ -97,7 +98,7 @@ async def unlock_record(context: TheContext, caller: TheCaller, name: str, id: s
     return await records.set_lock(context, caller, name, id, False)
 
 
-@router.post("/tables/{name}/records/{id}/attachments")
+@router.post("/tables/{name}/records/{id}/attachments", **takes("*/*"))
 async def upload_attachment(
     context: TheContext, caller: TheCaller, request: Request, name: str, id: str, field: str, filename: str
 ) -> ShownRecord:
@@ -106,14 +107,14 @@ async def upload_attachment(
     return await attachments.upload(context, caller, name, id, field, filename, data)
 
 
-@router.get("/tables/{name}/records/{id}/attachments/{file}")
+@router.get("/tables/{name}/records/{id}/attachments/{file}", **gives("application/octet-stream"))
 async def download_attachment(
     context: TheContext, caller: TheCaller, name: str, id: str, file: str
 ) -> Response:
     return await attachments.download(context, caller, name, id, file)
 
 
-@router.post("/tables/{name}/import")
+@router.post("/tables/{name}/import", **takes("text/csv"))
 async def import_records(
     context: TheContext,
     caller: TheCaller,
@@ -125,7 +126,7 @@ async def import_records(
     return await starting.start(context, caller, name, request.stream(), options)
 
 
-@router.get("/tables/{name}/export")
+@router.get("/tables/{name}/export", **gives("text/csv"))
 async def export_records(context: TheContext, caller: TheCaller, name: str) -> Response:
     """Every record, as CSV."""
     return await exporting.export(context, caller, name)

@@ -8,13 +8,23 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from firelane_api.web.arguments import JsonBody
 from firelane_api.web.failures import MEDIA_TYPE, ProblemDocument
 from firelane_api.web.routing import GuardedRoute
 
 _JSON = "application/json"
+
+
+def takes(media_type: str) -> dict[str, Any]:
+    """The options of a route whose body is a file."""
+    return {"openapi_extra": {"requestBody": {"content": {media_type: {}}}}}
+
+
+def gives(media_type: str) -> dict[str, Any]:
+    """The options of a route whose answer is a file."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 def describe(routers: Sequence[APIRouter]) -> dict[str, Any]:
@@ -47,9 +57,18 @@ def _complete(operation: dict[str, Any], route: APIRoute, schemas: dict[Any, Any
     if answer := _answer(route):
         responses["200"]["content"] = {_JSON: {"schema": schemas[answer]}}
     if model := _body(route):
-        operation["requestBody"] = {"content": {_JSON: {"schema": schemas[model]}}}
+        operation["requestBody"] = {
+            "required": _needed(model),
+            "content": {_JSON: {"schema": schemas[model]}},
+        }
     if isinstance(route, GuardedRoute):
         operation["security"] = [{"token": []}]
+
+
+def _needed(model: Any) -> bool:
+    """No body at all is read as an empty object."""
+    is_model = isinstance(model, type) and issubclass(model, BaseModel)
+    return not is_model or any(field.is_required() for field in model.model_fields.values())
 
 
 def _answer(route: APIRoute) -> Any:
