@@ -96,5 +96,8 @@ def test_commands_choose_among_several_and_pass_over_the_dead(shell):
 
         other.kill()
         other.wait()
-        assert len(parsed(shell.cli("list", "--json", cwd=second))) == 2
+        assert len(parsed(shell.cli("list", "--json"))) == 2
+        message = refusal(shell.cli("list", cwd=second))
+        assert "of this folder is not running" in message and one.url in message
+        assert f"No up is running on {second}" in shell.cli("doctor", cwd=second).stdout
         assert len(list(shell.folder.glob("state/firelane/*"))) == 1

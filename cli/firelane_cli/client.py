@@ -57,11 +57,14 @@ class Client:
         if url:
             wanted = _checked(url).replace("://localhost:", "://127.0.0.1:", 1)
             found = [local for local in found if local.url == wanted]
-        elif len(found) > 1:
-            found = discovery.nearest(found)
+        elif near := discovery.nearest(found):
+            found = near
+        elif found:
+            raise Failure(
+                "The firelane up of this folder is not running. Start it, or choose:", *_choices(found)
+            )
         if len(found) > 1:
-            choices = [f"  FIRELANE_URL={local.url}  (data in {local.data})" for local in found]
-            raise Failure("Several firelane up are running. Choose one:", *choices)
+            raise Failure("Several firelane up are running. Choose one:", *_choices(found))
         return cls(found[0].url, token or found[0].token) if found else cls(url or _DEFAULT_URL, token)
 
     def get(self, *path: str, **query: Any) -> Any:
@@ -160,3 +163,7 @@ def _target(path: tuple[str, ...], query: dict[str, Any]) -> str:
     segments = "/".join(quote(segment, safe="", errors="replace") for segment in path)
     given = {key: value for key, value in query.items() if value is not None}
     return f"/api/v1/{segments}?{urlencode(given, doseq=True, errors='replace')}".removesuffix("?")
+
+
+def _choices(found: list[discovery.Local]) -> list[str]:
+    return [f"  FIRELANE_URL={local.url}  (data in {local.data})" for local in found]

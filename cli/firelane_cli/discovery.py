@@ -56,8 +56,17 @@ def running() -> list[Local]:
 
 
 def nearest(locals: list[Local]) -> list[Local]:
-    """Those started in the working directory, or else in the closest folder above it, or else all."""
+    """Those started in the working directory, or else in the closest folder above it, or else all.
+
+    Empty if that folder has the data of a stopped one: what is meant for it must not reach another.
+    """
     for folder in (Path.cwd(), *Path.cwd().parents):
-        if here := [local for local in locals if Path(local.started_in) == folder]:
+        data = folder / ".firelane"
+        here = [
+            local
+            for local in locals
+            if Path(local.started_in) == folder or os.path.realpath(local.data) == os.path.realpath(data)
+        ]
+        if here or data.is_dir():
             return here
     return locals

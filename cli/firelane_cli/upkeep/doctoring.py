@@ -26,7 +26,8 @@ def examine(data: Path | None) -> list[Check]:
 def _folder(data: Path | None) -> DataFolder | None:
     if data is None:
         url = os.environ.get("FIRELANE_URL", "").strip().rstrip("/").replace("://localhost:", "://127.0.0.1:")
-        running = discovery.nearest([one for one in discovery.running() if url in ("", one.url)])
+        running = discovery.running()
+        running = [one for one in running if one.url == url] if url else discovery.nearest(running)
         if len(running) == 1:
             data = Path(running[0].data)
         elif not url and Path(".firelane").is_dir():
