@@ -40,6 +40,7 @@ def test_a_backup_of_a_running_up_brings_everything_back(deploy, sink, tmp_path)
     assert "1 blob " in told and "holds the secret key" in told
     assert file.stat().st_mode & 0o777 == 0o600
     assert "--force" in said(firelane, "backup", file, status=1)
+    assert "there is no folder" in said(firelane, "backup", file.parent / "absent" / "backup", status=1)
     assert "is using" in said(firelane, "restore", file, "--data", firelane.data, status=1)
     firelane.kill()
     assert "not empty" in said(firelane, "restore", file, "--data", firelane.data, status=1)

@@ -30,6 +30,8 @@ def save(folder: DataFolder, file: Path) -> int:
         raise Failure(
             "FIRELANE_BLOB_URL keeps the blobs elsewhere. Copy those yourself, and unset it for this."
         )
+    if not file.parent.is_dir():
+        raise Failure(f"No backup was written: there is no folder {file.parent}.")
     try:
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".firelane-") as scratch:
             snapshot, draft = Path(scratch, "snapshot"), Path(scratch, "draft")
