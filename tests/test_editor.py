@@ -180,6 +180,14 @@ def test_every_kind_of_trigger_and_step_has_a_form_that_says_what_is_missing(fir
     assert {int(id.split(".")[2]) for id in errors if id.startswith("f.steps.")} == set(range(len(KINDS)))
 
 
+def test_text_where_a_schedule_belongs_is_pointed_out(firelane):
+    definition = '{"trigger": {"schedule": []}, "steps": [{"log": "a"}]}'
+    form = Form.at(firelane, "/automations/new", definition=definition, name=fresh())
+    form.values["zone"] = "UTC"
+    form = form.press("save", {"f.trigger.schedule": "daily"})
+    assert form.draft["trigger"] == {"schedule": "daily"} and "f.trigger.schedule" in form.errors
+
+
 def test_nothing_typed_is_lost_to_an_error_a_move_a_change_of_mind_or_the_other_view(firelane):
     name = firelane.add(
         [{"log": "first"}, {"http": {"url": "https://example.com", "json": {}}}], activate=False

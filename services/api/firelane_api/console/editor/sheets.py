@@ -55,7 +55,7 @@ class Sheet:
         if posted.get("do", "").startswith("remove "):
             self.undo = jsontext.dumps(_mapping(form.read({**posted, "do": ""}))).decode()
         schedule = dig(self.draft, "trigger", "schedule")
-        if schedule and not had_schedule and posted.get("zone"):
+        if schedule and isinstance(schedule, dict) and not had_schedule and posted.get("zone"):
             schedule.setdefault("timezone", posted["zone"])
 
     def take_yaml(self) -> None:
