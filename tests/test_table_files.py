@@ -97,6 +97,17 @@ def test_a_file_that_cannot_be_read_says_why(text, cause):
         read(text)
 
 
+@pytest.mark.parametrize("encoding", ["klingon", "hex", "utf\0"])
+def test_a_name_that_is_no_encoding_is_refused(encoding):
+    with pytest.raises(BadFile, match="is not an encoding"):
+        read("name\na\n", encoding=encoding)
+
+
+def test_the_longest_cell_of_digits_with_a_letter_last_is_no_number():
+    with pytest.raises(BadValue, match="is not a number"):
+        read(f"Unit price\n{'1' * 130_000}x\n")
+
+
 AWKWARD = st.text(st.sampled_from("=+-@'\"\t\r\n ,;a1å\0\ufeff"), max_size=5)
 NUMBERS = st.builds(
     lambda whole, places: Decimal(whole).scaleb(-places), st.integers(-(10**20), 10**20), st.integers(0, 9)

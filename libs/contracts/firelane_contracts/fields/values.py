@@ -23,7 +23,7 @@ EXACT = Context(prec=2 * MAX_DIGITS + 2)
 
 Number = int | Decimal
 
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?")
 _TIDY_NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,20})(?:\.[0-9]{1,6})?")
 _URL = re.compile(r"https?://[^\s/?#:][^\s/?#]*(?:[/?#]|$)", re.IGNORECASE)
 _DAY = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}")

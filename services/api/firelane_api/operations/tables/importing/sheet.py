@@ -62,7 +62,7 @@ class Sheet:
         self._table, self._encoding = table, encoding
         try:
             self._text = io.TextIOWrapper(file, encoding, "surrogateescape", newline="")
-        except LookupError:
+        except (LookupError, ValueError):
             raise BadFile(f"{encoding[:40]!r} is not an encoding, such as utf-8 or cp1252.") from None
         declared = _DECLARED.fullmatch(next(self._lines(), ""))
         candidates = [
