@@ -21,6 +21,8 @@ _WORD = r"""[^\s\x00-\x1f.{}\[\]()|"'+*=<>!,;&\\]++"""
 _BARE_KEY = re.compile(rf"{_WORD}(?: +{_WORD})*+")
 _KEY = re.compile(rf'"[^"{{}}\n]++"|{_BARE_KEY.pattern}')
 _PATH = re.compile(rf"(?:{_KEY.pattern})(?:\.(?:{_KEY.pattern}))*+")
+TOKEN = re.compile(r"\{\{[^{}]*\}\}")
+"""What looks like one, valid or not."""
 _BRACES = re.compile(r"""\{\{(?:\s*+(?P<quote>["'])\{\{(?P=quote)\s*\}\}|(?P<path>[^{}]*+)\}\}|(?!\{))""")
 _LITERAL_HINT = 'write {{"{{"}} for literal braces'
 

@@ -8,9 +8,9 @@ import simplejson
 
 from firelane_api.console.editor import drafts
 from firelane_contracts import jsontext
+from firelane_contracts.templates import TOKEN
 
-_LONE_TOKEN = re.compile(r"\{\{[^{}]*\}\}")
-_LISTED = re.compile(r"(?:\{\{[^{}]*\}\}|[^,\n])+")
+_LISTED = re.compile(rf"(?:{TOKEN.pattern}|[^,\n])+")
 
 
 class Spelling(NamedTuple):
@@ -56,7 +56,7 @@ def listing(item: Spelling, *, or_token: bool = False) -> Spelling:
         return ", ".join(map(item.show, value)) if isinstance(value, list) else item.show(value)
 
     def read(text: str) -> Any:
-        if or_token and _LONE_TOKEN.fullmatch(text.strip()):
+        if or_token and TOKEN.fullmatch(text.strip()):
             return text.strip()
         if isinstance(whole := _parsed_or(text, None), list):
             return whole

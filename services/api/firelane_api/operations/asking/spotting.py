@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from firelane_contracts.credentials import is_credential
+from firelane_contracts.templates import TOKEN
 
-_TOKEN = re.compile(r"\{\{[^{}]*\}\}")
 _SCHEME = re.compile(r"^\s*(?:bearer|basic|token)\b", re.IGNORECASE)
 _AFTER_SCHEME = re.compile(r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})")
 _ASSIGNED = re.compile(
@@ -19,7 +19,7 @@ _RANDOM = re.compile(r"[A-Za-z]\d+[A-Za-z]|\d[A-Za-z]+\d|\d{9}|[a-z][A-Z]{2}|[A-
 
 def in_text(text: str) -> Iterator[str]:
     """Those that show by their look, or by the words around them."""
-    plain = _TOKEN.sub(" ", text)
+    plain = TOKEN.sub(" ", text)
     yield from _AFTER_SCHEME.findall(plain)
     yield from (word for word in _WORD.findall(plain) if _RANDOM.search(word))
     for name, *values in _ASSIGNED.findall(text):
@@ -42,4 +42,4 @@ def hook_endings(text: str) -> Iterator[str]:
 
 def in_value(text: str) -> Iterator[str]:
     """Of a value that is a credential: all but its tokens, and the scheme before it."""
-    return (piece.strip() for piece in _TOKEN.split(_SCHEME.sub("", text)))
+    return (piece.strip() for piece in TOKEN.split(_SCHEME.sub("", text)))
