@@ -99,6 +99,18 @@ def test_a_shared_connection_lends_its_actions_and_never_its_credential(firelane
             assert "may use the secret" in complaints(other, {**mine, **attempt})[0][1]
         unpinned = {**mine, "connections": {fresh("mine"): {"app": app, "secret": "unset"}}}
         assert "belongs to another project" in complaints(other, unpinned)[0][1]
+        movable, lent, later = fresh("app"), fresh("lent"), fresh("key")
+        lending = {**mine, "apps": {movable: {**own, "base_url": elsewhere.url}}}
+        by_admin = {**lending, "connections": {lent: {"app": movable, "secret": secret}}}
+        assert "needs a base_url" in complaints(firelane, by_admin)[0][1]
+        firelane.apply({**lending, "connections": {lent: {"app": movable, "secret": later}}})
+        ok(firelane.api.put(f"/secrets/{later}", json={"value": KEY, **project}))
+        moved = {
+            "trigger": {"webhook": {}},
+            "steps": [{"connector": {**step["connector"], "connection": lent}}],
+        }
+        other.apply({**mine, "automations": {lent: moved}})
+        assert "needs a base_url" in other.wait_run(other.fire(lent), "failed")["error"]
         assert other.api.post(f"/connections/{name}/authorize").status_code == 403
 
         target.status, target.headers = 307, {"location": elsewhere.url.replace("127.0.0.1", "localhost")}

@@ -37,10 +37,15 @@ class Linked(NamedTuple):
 def find(connection: Connection, name: str) -> Linked | None:
     """None also if its app is gone, or out of its project's reach."""
     resource = resources.find(connection, defined.Connection, name)
-    if resource is None or (app := _app(connection, resource)) is None:
+    if resource is None:
         return None
-    query = select(secrets.c.updated_at).where(among(secrets.c.name, resource.definition.secrets()))
-    credential = ids.derived(resource.version, *sorted(connection.scalars(query)))
+    query = select(secrets.c["project", "updated_at"]).where(
+        among(secrets.c.name, resource.definition.secrets())
+    )
+    stored = connection.execute(query).all()
+    if (app := _app(connection, resource, {one.project for one in stored})) is None:
+        return None
+    credential = ids.derived(resource.version, *sorted(one.updated_at for one in stored))
     row = connection.execute(
         select(refused.c.cause, refused.c.at).where(
             refused.c.id == resource.id, refused.c.credential == credential
@@ -76,9 +81,14 @@ def note_accepted(connection: Connection, linked: Linked) -> None:
     connection.execute(delete(refused).where(refused.c.id == linked.resource.id))
 
 
-def _app(connection: Connection, resource: Resource[defined.Connection]) -> tuple[App, bool] | None:
+def _app(
+    connection: Connection, resource: Resource[defined.Connection], homes: set[str]
+) -> tuple[App, bool] | None:
+    """`homes` are the projects of the connection's secrets."""
     name = resource.definition.app
     if name in apps.shipped_names():
         return apps.shipped(name), True
     own = resources.find(connection, App, name)
-    return (own.definition, own.project == resource.project) if own and own.serves(resource.project) else None
+    if own is None or not own.serves(resource.project):
+        return None
+    return own.definition, {resource.project, *homes} == {own.project}

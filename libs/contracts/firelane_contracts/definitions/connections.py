@@ -65,9 +65,11 @@ class Connection(Model):
     def settled(self, app: App, trusted: bool) -> Self:
         """With what it leaves to the app filled in. Raises ValueError if something is still missing.
 
-        An app is `trusted` unless it is another project's, whose maintainers could move its hosts.
+        An app's maintainers could move its hosts. So it is `trusted` only if it comes with Firelane, or is
+        in one project with the connection and with each of its secrets.
         """
-        why = f"the app {self.app!r} " + ("has none" if trusted else "belongs to another project")
+        foreign = "belongs to another project than the connection or its secret"
+        why = f"the app {self.app!r} {'has none' if trusted else foreign}"
         if not (base_url := self.base_url or (trusted and app.base_url)):
             raise ValueError(f"it needs a base_url, since {why}")
         if not self.account and (app.needs_account or (app.sign_in.basic and not self.username)):

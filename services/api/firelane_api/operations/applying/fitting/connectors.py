@@ -24,8 +24,10 @@ def problems(site: Site) -> Iterator[Problem]:
 def _connection_problems(site: Site, connection: Connection) -> Iterator[Problem]:
     app, stored = apps.app_of(connection.app, site.find), site.snapshot.stored.get(("app", connection.app))
     assert app is not None
+    homes = {site.project, *filter(None, map(site.snapshot.home_of_secret, connection.secrets()))}
+    together = homes == {stored.project if stored else site.project}
     try:
-        connection.settled(app, trusted=stored is None or stored.project == site.project)
+        connection.settled(app, trusted=together or connection.app in apps.shipped_names())
     except ValueError as error:
         yield Problem((), str(error))
 
