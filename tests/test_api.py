@@ -5,9 +5,9 @@ from collections import defaultdict
 import jsonschema
 import pytest
 
+from firelane_testing.waiting import eventually
 from tests.api_calls import LOG, MANUAL, errors, fresh, get, problem
 from tests.harness.client import ok
-from tests.harness.waiting import eventually
 
 
 def operations(firelane):

@@ -1,7 +1,7 @@
 """Starting the API on a database and a topic that disagree."""
 
+from firelane_testing.waiting import eventually
 from tests.api_calls import LOG, problem
-from tests.harness.waiting import eventually
 
 ONLY_WEBHOOKS = dict.fromkeys(("ingest-email", "scheduler", "runner", "notifier"), 0)
 

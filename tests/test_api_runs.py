@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from firelane_contracts.moments import rfc3339
+from firelane_testing.waiting import eventually
 from tests.api_calls import HOLD, LOG, fresh, get, problem
 from tests.harness.client import ok
-from tests.harness.waiting import eventually
 
 ODD = rb'{"long":123456789012345678901234567890,"exact":0.10,"odd":"\u0000\ud800"}'
 

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from firelane_testing.waiting import eventually
 from tests.harness.client import ok
 from tests.harness.people import Person
-from tests.harness.waiting import eventually
 
 WAITS = "awaiting_approval"
 

@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from firelane_testing.waiting import eventually
 from tests.connector_rig import ACCOUNT, KEY, connect, encoded, fresh, result
 from tests.harness.client import ok
 from tests.harness.people import Person, admin_session
-from tests.harness.waiting import eventually
 
 ISSUE = {"repo": "acme/app", "title": "Broken"}
 MAIL = {"from": "a@example.com", "to": "b@example.com", "subject": "Hi", "text": "Hello"}

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from firelane_testing.waiting import eventually
 from tests.api_calls import LOG, MANUAL, errors, fresh, get, problem
 from tests.harness.client import ok
-from tests.harness.waiting import eventually
 
 
 def answers(firelane, name, status):

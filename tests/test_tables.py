@@ -14,9 +14,9 @@ from firelane_runner import retention
 from firelane_store import resources
 from firelane_store.outbox import Store
 from firelane_store.records import log, reading, viewing
+from firelane_testing.waiting import eventually
 from tests.harness.client import ok
 from tests.harness.people import Person
-from tests.harness.waiting import eventually
 from tests.table_calls import Sheet, refusal
 
 

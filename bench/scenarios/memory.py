@@ -4,7 +4,7 @@ import time
 
 from bench import checks, load, rounds, usage
 from bench.rounds import Job
-from tests.servers.ports import exchange
+from firelane_testing.servers.ports import exchange
 
 _IDLE_SECONDS = 5
 _PORTIONS = 5

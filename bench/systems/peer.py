@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from bench.load import Door
+from firelane_testing.servers.ports import exchange
 from tests.harness import eventually
 from tests.servers import free_port
 from tests.servers.hosts import Process
-from tests.servers.ports import exchange
 
 
 class Peer(contextlib.ExitStack):

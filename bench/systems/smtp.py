@@ -1,8 +1,8 @@
 """aiosmtpd's own sink, which accepts every mail and does nothing with it."""
 
 from bench.systems.peer import Peer
+from firelane_testing.servers.ports import exchange
 from tests.servers import free_port
-from tests.servers.ports import exchange
 
 
 class BareSmtp(Peer):

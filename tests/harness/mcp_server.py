@@ -5,7 +5,7 @@ import threading
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 
-from tests.harness.waiting import eventually
+from firelane_testing.waiting import eventually
 from tests.servers import free_port
 
 

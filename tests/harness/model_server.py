@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.harness.sink import Sink
-from tests.harness.waiting import eventually
+from firelane_testing.sink import Sink
+from firelane_testing.waiting import eventually
 
 KEY = "sk-scripted-0123456789abcdef"
 

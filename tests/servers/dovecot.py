@@ -9,9 +9,9 @@ import uuid
 import trustme
 from imapclient import IMAPClient
 
+from firelane_testing.servers.ports import exchange, free_port
 from firelane_testing.servers.server import Server
 from tests.servers.hosts import Process
-from tests.servers.ports import exchange, free_port
 from tests.servers.requirements import find_program, missing
 
 PASSWORD = "correct-horse-battery"

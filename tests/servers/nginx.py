@@ -1,6 +1,6 @@
+from firelane_testing.servers.ports import exchange
 from firelane_testing.servers.server import Server
 from tests.servers.hosts import Process
-from tests.servers.ports import exchange
 from tests.servers.requirements import find_program, missing
 
 _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")

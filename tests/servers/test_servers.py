@@ -4,8 +4,8 @@ from pathlib import Path
 
 import psutil
 
+from firelane_testing.servers.ports import exchange
 from tests.servers import Redis, free_port
-from tests.servers.ports import exchange
 
 ROOT = Path(__file__).parents[2]
 

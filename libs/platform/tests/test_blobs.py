@@ -8,7 +8,7 @@ import pytest
 
 from firelane_platform.blobs import BlobMissing, Blobs
 from firelane_platform.outage import Unavailable
-from tests.servers.ports import free_port
+from firelane_testing.servers.ports import free_port
 
 
 @pytest.fixture(scope="module")

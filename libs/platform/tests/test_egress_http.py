@@ -18,7 +18,7 @@ from firelane_platform.egress.http import (
     OutcomeUnknown,
     TooLarge,
 )
-from tests.servers.ports import free_port
+from firelane_testing.servers.ports import free_port
 
 SECRETS = {"Authorization": "a", "Cookie": "b", "Proxy-Authorization": "c", "X-Key": "d"}
 

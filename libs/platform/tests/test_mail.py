@@ -20,7 +20,7 @@ from firelane_platform.mail import (
     compose,
 )
 from firelane_platform.outage import Unavailable
-from tests.servers.ports import free_port
+from firelane_testing.servers.ports import free_port
 
 FIELDS = {"sender": "me@a.test", "to": ["you@b.test"], "subject": "Hi", "text": "Hello", "message_id": "1@a"}
 

@@ -24,8 +24,8 @@ from firelane_platform.outage import Unavailable
 from firelane_platform.service import Parts, until
 from firelane_platform.settings import Settings
 from firelane_platform.vault import Vault
+from firelane_testing.waiting import eventually
 from tests.harness.mail_senders import publish_key, send_mail
-from tests.harness.waiting import eventually
 from tests.servers import free_port
 from tests.servers.nameserver import Nameserver
 

@@ -18,8 +18,8 @@ from firelane_contracts.catalog import Catalog
 from firelane_ingest_email.service import EmailIngest
 from firelane_ingest_email.smtp.data import pieces
 from firelane_platform.mail.composing import compose
+from firelane_testing.waiting import eventually
 from tests.harness.mail_senders import letter, signed
-from tests.harness.waiting import eventually
 
 
 def connect(rig):

@@ -1,3 +1,0 @@
-from firelane_testing.sink import Sink
-
-__all__ = ["Sink"]

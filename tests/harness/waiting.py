@@ -1,3 +1,0 @@
-from firelane_testing.waiting import eventually, stays
-
-__all__ = ["eventually", "stays"]
