@@ -97,6 +97,11 @@ def test_a_job_is_named_after_its_work(text, name):
     assert list(drafted(text).automations) == [name]
 
 
+def test_a_line_that_lacks_a_time_field_is_not_quoted():
+    ((_, said),) = drafted("0 3 * * PASSWORD=hunter2 backup.sh").left
+    assert "five time fields" in said and "hunter2" not in said
+
+
 def test_a_system_crontab_names_a_user_before_the_command():
     text = (
         "17 * * * * www-data php /var/www/cron.php\n25 6 * * * root test -x /usr/sbin/anacron || run-parts x"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _VARIABLE = re.compile(r"""(?:export\s+)?["']?([A-Za-z_]\w*)["']?\s*=\s*(.*)""")
 # cronie keeps a job that starts with a dash out of its log.
-_JOB = re.compile(r"-?(@\w+|[\d*~?]\S*(?:\s+\S+){4})\s+(\S.*)")
+_JOB = re.compile(r"-?(@\w+|[\d*~?]\S*(?:\s+[^\s=]+){4})\s+(\S.*)")
 _SIXTH_FIELD = re.compile(r"(?:[*?]|[\d*][\d*,/-]*|(?i:mon|tue|wed|thu|fri|sat|sun)(?:[,-]\S+)?)\s")
 """Other schedulers put seconds first, so every field would be taken for its neighbour."""
 _LEGEND = re.compile(r"(?i).*\bdom\s+mon\s+dow\b.*|[\W_]*")

@@ -41,7 +41,7 @@ DEFAULT_PROJECT = "default"
 
 class Definitions(Model):
     project: Name = DEFAULT_PROJECT
-    """The project that these definitions belong to."""
+    """The project that these definitions belong to. For a member, the default is their own."""
     mailboxes: dict[Name, Mailbox] = {}
     tables: dict[Name, Table] = {}
     apps: dict[Name, App] = {}

@@ -78,25 +78,43 @@ class Step(Model):
     """After a crash in the middle of this step, fail it rather than repeat it."""
 
     http: Http | None = None
+    """Makes a request."""
     log: Text | None = None
+    """Writes a line to the history."""
     wait: Wait | None = None
+    """Goes on after a duration, or at a date."""
     wait_for_event: WaitForEvent | None = None
+    """Goes on when a matching event is heard."""
     continue_if: Condition | None = None
+    """Ends the run, as succeeded, unless this holds."""
     for_each: ForEach | None = None
+    """Does its steps for each item of a list."""
     emit: Emit | None = None
+    """Raises an event."""
     email: Email | None = None
+    """Sends a mail through the organization's server."""
     reply: Letter | None = None
     """Answers the mail that fired a mailbox trigger, in its thread."""
     compose: Compose | None = None
+    """Sends a mail from a mailbox."""
     python: Python | None = None
+    """Calls a function that is installed beside the runner."""
     approval: Approval | None = None
+    """Waits until a person decides."""
     create_record: CreateRecord | None = None
+    """Adds a record to a table."""
     update_record: UpdateRecord | None = None
+    """Sets, increases or decreases fields of records."""
     find_records: FindRecords | None = None
+    """Searches a table."""
     ai: Ai | None = None
+    """Asks a model."""
     agent: HandOver | None = None
+    """Hands a task to an agent, and waits for its answer."""
     connector: Connector | None = None
+    """Runs an action of another app."""
     pdf: Pdf | None = None
+    """Prints a template, to save or to mail."""
 
     @cached_property
     def kind(self) -> str:

@@ -33,14 +33,23 @@ class Manual(Model):
 
 class Trigger(Model):
     webhook: Webhook | None = None
+    """A POST to its own URL."""
     schedule: Schedule | None = None
+    """Times."""
     event: EventTrigger | None = None
+    """An event from the API or an emit step."""
     email: EmailTrigger | None = None
+    """A mail to its own address."""
     mailbox: MailboxTrigger | None = None
+    """New mail in a folder of yours."""
     kafka: KafkaTrigger | None = None
+    """A record on a topic of yours."""
     record: RecordTrigger | None = None
+    """A change of a record."""
     table: TableTrigger | None = None
+    """A table that was rebuilt."""
     manual: Manual | None = None
+    """Only Run now."""
 
     @cached_property
     def kind(self) -> TriggerKind:
