@@ -1,11 +1,13 @@
 """Run ids. One cause gives one id, which is how a repeat is told from a new fire."""
 
 import hashlib
+import os
 import random
 import time
 
 # Ids are unique, not secret. A generator of our own cannot be reseeded by a team's function.
 _random = random.Random()
+os.register_at_fork(after_in_child=_random.seed)
 
 
 def derived(*cause: object) -> str:

@@ -4,12 +4,21 @@ Microseconds since 1970, then 11 bits chosen for each process. Should two proces
 the primary key refuses it and the transaction is retried with new ones.
 """
 
+import os
 import secrets
 import time
 
 _NODE_BITS = 11
 _node = secrets.randbits(_NODE_BITS)
 _last = 0
+
+
+def _choose_another_node() -> None:
+    global _node
+    _node = secrets.randbits(_NODE_BITS)
+
+
+os.register_at_fork(after_in_child=_choose_another_node)
 
 
 def next_seq() -> int:
