@@ -27,7 +27,7 @@ def versions_naming(
     if connection.dialect.name == "sqlite":
         spells = func.instr(versions.c.content, name.encode()) > 0
     else:
-        spells = versions.c.content.like(f"%{name}%".encode())
+        spells = versions.c.content.bool_op("LIKE")(f"%{name}%".encode())
     for row in connection.execute(_VERSIONS.where(spells, *which)).all():
         if any(use[1:] == (kind, name) for use in references.uses(defined.model(row.kind, row.content))):
             yield row
