@@ -30,7 +30,7 @@ setup() {
     if [ ! -x "$venv/bin/python" ] || [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing $lock into $venv" >&2
         "$venv/bin/pip" --version >/dev/null 2>&1 || make_venv
-        set -- "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps
+        set -- "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
         "$@" --require-hashes --requirement "$lock" >&2
         "$@" --editable . >&2
         echo "$wanted" >"$stamp"
