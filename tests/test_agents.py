@@ -346,6 +346,7 @@ def test_apply_refuses_what_an_agent_could_not_safely_do(firelane, model_server)
         assert ran.returncode == 0 and script.requests[0].prompt == "Greet", ran.stderr
 
 
+@pytest.mark.only("embedded", because="the fault suite kills runners amid conversations on Kafka")
 def test_kill_9_in_mid_conversation_repeats_no_finished_call(deploy, model_server, sink):
     unused = dict.fromkeys(("scheduler", "ingest-email", "ingest-webhook", "notifier"), 0)
     firelane = deploy(unused, {**model_server.anthropic_env, "FIRELANE_LEASE_SECONDS": "2"})

@@ -337,8 +337,11 @@ async def test_an_auto_pause_is_mailed_on_the_day_of_the_failure_that_caused_it(
     name = await rig.add()
     pause = Notice(id=ids.fresh(), kind="auto_paused", definition=rig.id(name), at=rig.now(), detail="")
     await rig.hear(await rig.end(name, "f", tell=False), pause)
-    await rig.settled()
-    assert [mail["Subject"].rpartition(name)[2] for mail in rig.mails(name)] == [" failed", " was paused"]
+
+    async def subjects():
+        return sorted(mail["Subject"].rpartition(name)[2] for mail in rig.mails(name))
+
+    await until(subjects, [" failed", " was paused"])
 
 
 async def test_an_agent_started_directly_tells_who_started_it(rig):

@@ -15,6 +15,7 @@ def operations(firelane):
     return [(method, path, one) for path, item in document["paths"].items() for method, one in item.items()]
 
 
+@pytest.mark.only("embedded", because="a refusal comes before any bus")
 def test_every_guarded_call_needs_a_valid_token(firelane):
     guarded = [(method, path) for method, path, one in operations(firelane) if "security" in one]
     assert len(guarded) > 35

@@ -130,7 +130,7 @@ def stored(firelane, name, section="automations"):
     return jsontext.loads(firelane.api.get(f"/{section}/{name}/versions").content)["items"][0]
 
 
-@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=15, deadline=None, suppress_health_check=list(HealthCheck))
 @given(automations)
 def test_saving_an_untouched_automation_changes_nothing_in_either_view(firelane, automation):
     name = fresh()

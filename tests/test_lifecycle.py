@@ -121,7 +121,7 @@ def test_an_email_trigger_needs_an_allowlist_and_no_token_opens_it(firelane):
     assert re.fullmatch(r"firelane-[a-z2-7]{24}@triggers\.example\.com", address)
     assert firelane.act(name, "rotate-address")["email_address"] != address
     assert "allowlist" in problem(firelane.api.post(f"/automations/{name}/activate"), 409)["detail"]
-    assert "in person" in problem(firelane.api.post(f"/automations/{name}/open"), 403)["detail"]
+    assert "Only a person signed in" in problem(firelane.api.post(f"/automations/{name}/open"), 403)["detail"]
 
 
 def test_an_open_email_trigger_keeps_its_limits_and_pauses_when_closed(firelane):

@@ -1,7 +1,4 @@
-"""Starting `firelane` from a process that has its libraries loaded, which saves a second of CPU each time.
-
-Firelane's own modules are imported afresh, so they read their environment as in any other process.
-"""
+"""Starting `firelane` from a process that has it loaded, which saves two seconds of CPU each time."""
 
 import gc
 import multiprocessing.connection
@@ -11,15 +8,8 @@ import subprocess
 import sys
 import threading
 
-_LIBRARIES = """
-aiohttp aiokafka aiosmtpd.smtp aiosmtplib alembic.command alembic.config asyncpg click croniter
-cryptography.hazmat.primitives.ciphers.aead dkim dns.asyncresolver fastapi faststream.kafka httptools jinja2
-msgspec prometheus_client pydantic_ai.direct pydantic_ai.models.openai pydantic_settings redis.asyncio
-ruamel.yaml simplejson spf uvicorn uvloop
-sqlalchemy.dialects.postgresql.asyncpg sqlalchemy.dialects.sqlite sqlalchemy.ext.asyncio
-"""
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([*_LIBRARIES.split(), __name__])
+_CONTEXT.set_forkserver_preload(["tests.harness.preloading", __name__])
 # Starting a process also polls the others, and an exit status can be read only once.
 _TURN = threading.Lock()
 
