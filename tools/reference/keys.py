@@ -87,7 +87,7 @@ def _plain_type(schema: JsonSchemaValue) -> str:
         values = [*schema.get("patternProperties", {}).values(), schema.get("additionalProperties")]
         return f"map of {_type(values[0])}"
     kinds = kind if isinstance(kind, list) else [kind]
-    return "text" if kinds == _TEXT else ", or ".join(_WORDS.get(one, one) for one in kinds)
+    return "text" if kinds == _TEXT else ", or ".join(_WORDS.get(one, one) for one in map(str, kinds))
 
 
 def _bounds(schema: JsonSchemaValue) -> str:

@@ -39,7 +39,7 @@ def find(connection: Connection, name: str) -> Linked | None:
     resource = resources.find(connection, defined.Connection, name)
     if resource is None:
         return None
-    query = select(secrets.c["project", "updated_at"]).where(
+    query = select(secrets.c.project, secrets.c.updated_at).where(
         among(secrets.c.name, resource.definition.secrets())
     )
     stored = connection.execute(query).all()
