@@ -21,6 +21,12 @@ make_venv() {
         fail "$python could not make $venv. On Debian and Ubuntu, install the python3-venv package."
 }
 
+# uv takes seconds where pip takes a minute. It ignores pip's configuration, so pip gets its turn too.
+install_locked() {
+    { command -v uv >/dev/null && uv pip install --quiet --python "$venv" --no-deps "$@"; } ||
+        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile "$@"
+}
+
 setup() {
     lock=requirements/$1.txt
     venv=$PWD/${2:-.venv}
@@ -30,9 +36,8 @@ setup() {
     if [ ! -x "$venv/bin/python" ] || [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing $lock into $venv" >&2
         "$venv/bin/pip" --version >/dev/null 2>&1 || make_venv
-        set -- "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
-        "$@" --require-hashes --requirement "$lock" >&2
-        "$@" --editable . >&2
+        install_locked --require-hashes --requirement "$lock" >&2
+        install_locked --editable . >&2
         echo "$wanted" >"$stamp"
     fi
     # Without cached bytecode each process would take twice as long to start.
