@@ -11,7 +11,8 @@ LISTED = ("project", "automation", "workflow", "agent", "table", "secret", "conn
 
 
 def made_up():
-    mark = f"hush{uuid.uuid4().hex[:8]}"
+    # Sorts before the names of other tests, and so is on the first page of every list.
+    mark = f"0hush{uuid.uuid4().hex[:8]}"
     names = {kind: f"{mark}-{kind}" for kind in [*KINDS.values(), "automation", "event", "content"]}
     return names | {"mark": mark, "run": uuid.uuid4().hex, "failure": "9" * 15, "notification": "9" * 15}
 

@@ -33,7 +33,7 @@ AWKWARD = [
     "a, b",
     "a\r\nb",
     "\nx ",
-    "{{run.id}}",
+    "{{inputs.a}}",
     "</textarea>&amp;",
 ]
 

@@ -25,6 +25,7 @@ def test_the_manuals_example_passes_and_other_tests_pay_nothing(tmp_path, monkey
         (tmp_path / name).write_text(content)
     (tmp_path / "test_another.py").write_text(UNUSED)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     command = [sys.executable, "-m", "pytest", "-p", PLUGIN, "--strict-markers", f"--basetemp={tmp_path}/tmp"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "2 passed" in done.stdout, done.stdout + done.stderr

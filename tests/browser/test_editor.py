@@ -32,7 +32,7 @@ def test_a_schedule_is_made_reordered_rehearsed_and_saved_through_a_conflict(new
     press(page, "Save and activate")
     how_long = page.get_by_role("textbox", name="How long")
     expect(how_long).to_be_focused()
-    expect(how_long).to_have_accessible_description("Fill this in.")
+    expect(how_long).to_have_accessible_description("Fill this in. Goes on after a duration, or at a date.")
     axe(page)
     page.keyboard.type("5m")
     page.get_by_role("button", name="Move step 2 up").press("Enter")

@@ -12,7 +12,7 @@ from firelane_testing.background import finish
 from firelane_testing.deployment import COMMAND, SERVICES
 from firelane_testing.servers import addresses
 from tests.harness.client import Client
-from tests.harness.forking import Forked
+from tests.harness.forking import Forked, completed
 from tests.servers import Kafka, Postgres, Redis
 
 __all__ = ["COMMAND", "SERVICES", "Deployment", "Servers"]
@@ -47,6 +47,8 @@ class Deployment(deployment.Deployment, Client):
 
     def cli(self, *arguments, **options):
         env = self.env | {"FIRELANE_URL": self.url, "FIRELANE_TOKEN": self.token} | options.pop("env", {})
+        if self._forks and not options:
+            return completed(list(map(str, arguments)), env, self.folder)
         options = {"cwd": self.folder, "timeout": 120, "text": True, "capture_output": True} | options
         return subprocess.run([*self.command, *map(str, arguments)], env=env, **options)
 

@@ -1,11 +1,12 @@
 """Starting `firelane` from a process that has it loaded, which saves two seconds of CPU each time."""
 
-import gc
 import multiprocessing.connection
 import os
 import runpy
+import signal
 import subprocess
 import sys
+import tempfile
 import threading
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -17,8 +18,8 @@ _TURN = threading.Lock()
 class Forked:
     """The part of `subprocess.Popen` that the tests use."""
 
-    def __init__(self, arguments, env, cwd, log):
-        self._process = _CONTEXT.Process(target=_run, args=(arguments, env, cwd, log))
+    def __init__(self, arguments, env, cwd, log, errors=None):
+        self._process = _CONTEXT.Process(target=_run, args=(arguments, env, cwd, (log, errors or log)))
         with _TURN:
             self._process.start()
         self.pid = self._process.pid
@@ -42,15 +43,23 @@ class Forked:
         return self.returncode
 
 
-def _run(arguments, env, cwd, log):
-    # Or each collection would walk, and so copy, all that was loaded before the fork.
-    gc.freeze()
+def completed(arguments, env, cwd):
+    """As `subprocess.run`, with no input and the output captured as text."""
+    with tempfile.NamedTemporaryFile("r") as output, tempfile.NamedTemporaryFile("r") as errors:
+        process = Forked(arguments, env, cwd, output.name, errors.name)
+        try:
+            return subprocess.CompletedProcess(arguments, process.wait(120), output.read(), errors.read())
+        finally:
+            if process.poll() is None:
+                process.send_signal(signal.SIGKILL)
+
+
+def _run(arguments, env, cwd, outputs):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
     sys.path[:0] = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
-    output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-    os.dup2(output, 1)
-    os.dup2(output, 2)
+    for descriptor, path in enumerate(outputs, 1):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), descriptor)
     sys.argv = ["firelane", *arguments]
     runpy.run_module("firelane_cli", run_name="__main__")
