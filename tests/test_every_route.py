@@ -75,7 +75,7 @@ def people(shared_deployment):
 
 @embedded
 def test_no_one_gets_past_any_route_but_the_ways_in(firelane, guarded):
-    assert set(Api.routes.fget(Mock())) == {"/api/", "/mcp", "/"}, "A new mount has to be walked too"
+    assert set(Api.routes.func(Mock())) == {"/api/", "/mcp", "/"}, "A new mount has to be walked too"
     assert len(guarded) > 200
     with client_of(firelane) as no_one:
         answers = walk(no_one, guarded, made_up())

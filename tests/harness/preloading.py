@@ -10,6 +10,7 @@ _MODULES = """
 aiokafka aiosmtplib alembic.command alembic.config asyncpg croniter dkim dns.asyncresolver faststream.kafka
 jinja2 pydantic_ai.direct pydantic_ai.models.openai redis.asyncio ruamel.yaml spf
 sqlalchemy.dialects.postgresql.asyncpg sqlalchemy.dialects.sqlite sqlalchemy.ext.asyncio uvicorn uvloop
+firelane_api.console.app firelane_api.web.app
 firelane_api.service firelane_cli.hosting.starting firelane_cli.main firelane_ingest_email.service
 firelane_ingest_webhook.service firelane_notifier.service firelane_platform.bus.kafka
 firelane_platform.bus.sqlite firelane_runner.service firelane_scheduler.service

@@ -2,17 +2,17 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import cached_property
 
 from sqlalchemy import select
+from starlette.datastructures import State
 
-from firelane_api import assistants
 from firelane_api.bootstrap import bootstrap
-from firelane_api.console import Console
 from firelane_api.context import Context
+from firelane_api.deferring import Deferred
 from firelane_api.gauges import Gauges
 from firelane_api.healing import heal
 from firelane_api.operations.replaying.working import keep_replaying
-from firelane_api.web.app import build
 from firelane_contracts import topics
 from firelane_contracts.catalog import Catalog
 from firelane_platform.bus import Record
@@ -28,13 +28,18 @@ class Api:
         self.context = Context(parts, catalog, store)
         self.measure = Gauges(self.context).measure
         self._started = asyncio.Event()
-        self._app = build(self.context, self._started)
-        self._console = Console(self._app.state)
-        self._mcp = assistants.Mcp(self._app)
 
-    @property
+    @cached_property
     def routes(self) -> Mapping[str, Asgi]:
-        return {"/api/": self._app, assistants.PATH: self._mcp, "/": self._console}
+        state, turn = State({"context": self.context, "started": self._started}), asyncio.Lock()
+        api = Deferred(turn, "firelane_api.web.app", state)
+        return {
+            "/api/": api,
+            "/mcp": Deferred(
+                turn, "firelane_api.assistants", api, self.context.parts.settings.public_url, turn
+            ),
+            "/": Deferred(turn, "firelane_api.console.app", state),
+        }
 
     async def run(self, stopping: asyncio.Event) -> None:
         mailboxes = self.context.parts.bus.follow(topics.MAILBOXES, self._note_mailboxes)

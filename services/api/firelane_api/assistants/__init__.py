@@ -1,13 +1,13 @@
 """The API as an MCP server, for a team's own assistant. Only `server` needs the `ai` extra."""
 
 import asyncio
-from importlib import import_module
 from importlib.util import find_spec
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 
 from firelane_api import forgery
 from firelane_api.assistants.calling import Call, answer_of
+from firelane_api.deferring import Deferred
 from firelane_api.errors import NotFound, Refused
 from firelane_api.operations.asking import NotSetUp
 from firelane_api.web import failures
@@ -18,12 +18,12 @@ PATH = "/mcp"
 
 
 class Mcp:
-    """Built for its first caller with a valid token, so that a process that nobody asks never pays for it."""
+    """Only a caller with a valid token gets as far as the server, and so has its library loaded."""
 
-    def __init__(self, api: FastAPI) -> None:
+    def __init__(self, api: Asgi, public_url: str, server: Asgi) -> None:
         self._api = api
-        self._server: Asgi | None = None
-        self._building = asyncio.Lock()
+        self._public_url = public_url
+        self._server = server
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -36,18 +36,14 @@ class Mcp:
     async def _app_for(self, request: Request) -> Asgi:
         if request.url.path.rstrip("/") != PATH:
             raise NotFound("page", request.url.path)
-        forgery.refuse_foreign(request, self._api.state.context.parts.settings.public_url)
+        forgery.refuse_foreign(request, self._public_url)
         me = await answer_of(self._api, Call("GET", f"{PREFIX}/me"), request)
         if me.status != 200:
             return Response(me.body, me.status, me.headers)
-        async with self._building:
-            if self._server is None:
-                # In a thread, since this loop may also be acknowledging webhooks.
-                self._server = await asyncio.to_thread(self._build)
-        return self._server
-
-    def _build(self) -> Asgi:
         if not find_spec("mcp"):
             raise NotSetUp("To serve MCP, install the ai extra: pip install 'firelane[ai]'.")
-        server: Asgi = import_module(f"{__name__}.server").build(self._api)
-        return server
+        return self._server
+
+
+def build(api: Asgi, public_url: str, turn: asyncio.Lock) -> Mcp:
+    return Mcp(api, public_url, Deferred(turn, f"{__name__}.server", api))

@@ -4,9 +4,11 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from starlette.datastructures import Headers
 from starlette.types import Message
+
+from firelane_platform.service import Asgi
 
 MOST_BYTES = 80_000
 
@@ -40,7 +42,7 @@ class Answer:
             self.cut.set()
 
 
-async def answer_of(api: FastAPI, call: Call, behalf: Request) -> Answer:
+async def answer_of(api: Asgi, call: Call, behalf: Request) -> Answer:
     """With the token of `behalf`. An answer that streams is hung up on once it is too long."""
     answer = Answer()
     unsent: list[Message] = [{"type": "http.request", "body": call.body}]

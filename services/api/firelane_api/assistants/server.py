@@ -5,7 +5,6 @@ import logging
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -26,7 +25,7 @@ _CUT = f"\n[Cut at {MOST_BYTES:,} bytes. Ask for less, with a lower limit or a f
 logging.getLogger("mcp.server").setLevel(logging.WARNING)
 
 
-def build(api: FastAPI) -> Asgi:
+def build(api: Asgi) -> Asgi:
     offered = {operation.name: operation for operation in tools.operations()}
     listed = [_tool(operation) for operation in offered.values()]
 
