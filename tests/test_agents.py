@@ -238,6 +238,16 @@ def test_an_agent_works_with_what_it_was_given_and_never_sees_a_secret(
     assert agent in [one["name"] for one in ok(firelane.api.get("/agents", params={"limit": 1000}))["items"]]
 
 
+def test_a_redirect_on_the_same_host_takes_no_secret_outside_its_url(firelane, model_server, sink):
+    secret, neighbour = firelane.add_secret("crm-key"), sink.target()
+    api = sink.target(status=307, headers={"location": neighbour.url})
+    script = model_server.script(use("http", service=secret), "Done")
+    agent = add_agent(firelane, script, secrets={secret: {"url": api.url}})
+    firelane.wait_run(start(firelane, agent), "succeeded", timeout=60)
+    assert [one.headers.get("authorization") for one in api.requests] == ["Bearer crm-key"]
+    assert [one.headers.get("authorization") for one in neighbour.requests] == [None]
+
+
 def test_turns_and_tokens_are_bounded_and_provider_errors_are_retried_or_named(firelane, model_server):
     def endless(**bounds):
         script = model_server.script(use("read_note", note="none"))

@@ -115,6 +115,8 @@ def test_a_shared_connection_lends_its_actions_and_never_its_credential(firelane
 
         target.status, target.headers = 307, {"location": elsewhere.url.replace("127.0.0.1", "localhost")}
         assert "redirected to localhost" in other.wait_run(other.fire(auto), "failed")["error"]
+        target.headers = {"location": elsewhere.url}
+        assert "redirected to a path outside" in other.wait_run(other.fire(auto), "failed")["error"]
         assert len(elsewhere.requests) == 1
 
 

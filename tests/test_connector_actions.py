@@ -254,7 +254,7 @@ def test_a_small_file_goes_to_drive_in_one_request_and_a_large_one_in_a_session(
     assert (sent.method, sent.path, sent.body == source.body) == ("PUT", "/session?upload_id=1", True)
 
     connected.target.headers = {"location": source.url.replace("127.0.0.1", "localhost")}
-    assert "no place on the connection's own host" in connected.run("upload_file", arguments)["error"]
+    assert "no place below the connection's base_url" in connected.run("upload_file", arguments)["error"]
     assert {request.method for request in source.requests} == {"GET"}
 
 

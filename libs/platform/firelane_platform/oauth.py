@@ -134,6 +134,7 @@ async def _post(parts: Parts, url: str, form: Mapping[str, str], tls: ssl.SSLCon
             timeout=_TIMEOUT,
             max_bytes=2**17,
             private_headers=[BODY],
+            below=url,
         )
     except RequestFailed as failure:
         kind = NoToken if isinstance(failure, NotSent | OutcomeUnknown) else GrantRefused

@@ -4,6 +4,7 @@ import gzip
 import ssl
 import traceback
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
 import trustme
@@ -131,6 +132,17 @@ async def test_secrets_follow_a_redirect_only_within_the_origin(site, other):
         await call(url, headers=SECRETS | {"X-Plain": "e"}, private_headers=["x-KEY"])
     assert all(name in site.seen[1].headers for name in SECRETS)
     assert [name for name in [*SECRETS, "X-Plain"] if name in other.seen[0].headers] == ["X-Plain"]
+
+
+@pytest.mark.parametrize(
+    ("path", "follows"),
+    [("/v1", True), ("/v1/", True), ("/v1/a..b?up=/../", True), ("/", False), ("/v10", False)]
+    + [(f"/v1/{up}admin", False) for up in ("../", "%2e%2E/", "..%2f", "%252e%252e/", "..;/", "..%5c")],
+)
+async def test_secrets_follow_a_redirect_only_below_the_path_that_they_are_bound_to(site, path, follows):
+    url = f"{site.url}/redirect?status=307&to={quote(site.url + path)}"
+    await call(url, headers=SECRETS, private_headers=["x-key"], below=f"{site.url}/v1")
+    assert [name in site.seen[1].headers for name in SECRETS] == [follows] * len(SECRETS)
 
 
 async def test_a_password_in_the_url_follows_a_redirect_only_within_the_origin(site, other):

@@ -94,8 +94,12 @@ class HttpClient:
         timeout: float,
         max_bytes: int,
         private_headers: Collection[str] = (),
+        below: str | None = None,
     ) -> Response:
-        """Any status is a Response; all else is a RequestFailed. `timeout` covers redirects and the body."""
+        """Any status is a Response; all else is a RequestFailed. `timeout` covers redirects and the body.
+
+        What is private follows a redirect only within the origin and, if given, `below` that URL's path.
+        """
         if not _is_token(method):
             raise BadRequest("The HTTP method is not valid")
         request = _Request(method.upper(), _parse(url), _sendable(headers), body)
@@ -104,7 +108,7 @@ class HttpClient:
             response = await self._exchange(request, deadline, max_bytes)
             if not _is_followed(request.method, response.status, response.headers):
                 return response
-            request = _redirected(request, response, private_headers)
+            request = _redirected(request, response, private_headers, below)
         raise BadRequest(f"{parse_url(url).origin.host} redirected more than {_MOST_REDIRECTS} times")
 
     async def close(self) -> None:
@@ -161,7 +165,9 @@ def _is_followed(method: str, status: int, headers: Mapping[str, str]) -> bool:
     return status in _REDIRECTS and "location" in headers and not (method == "POST" and status in (301, 302))
 
 
-def _redirected(request: _Request, response: Response, private: Collection[str]) -> _Request:
+def _redirected(
+    request: _Request, response: Response, private: Collection[str], below: str | None
+) -> _Request:
     try:
         url = parse_url(urljoin(str(request.url), response.headers["location"]))
     except ValueError:
@@ -173,11 +179,11 @@ def _redirected(request: _Request, response: Response, private: Collection[str])
     if response.status == 303 and method != "HEAD":
         method, body, processed = "GET", None, processed or method != "GET"
         dropped |= _ABOUT_BODY
-    if not _keeps_secrets(request.url.origin, url.origin):
+    stays = _keeps_secrets(request.url.origin, url.origin)
+    if not stays or (below and not url.is_below(_parse(below))):
         if body and BODY in private:
-            raise Forbidden(
-                f"{request.url.origin.host} redirected to {url.origin.host}, and the body holds a secret"
-            )
+            place = "a path outside the one that is allowed" if stays else url.origin.host
+            raise Forbidden(f"{request.url.origin.host} redirected to {place}, and the body holds a secret")
         dropped |= _BOUND_TO_ORIGIN | {name.lower() for name in private}
     elif not url.user:
         url = url._replace(user=request.url.user)

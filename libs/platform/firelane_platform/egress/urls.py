@@ -3,7 +3,7 @@
 import functools
 import re
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from yarl import URL
 
@@ -16,6 +16,8 @@ _PARTS = re.compile(
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+# Servers differ on what leads out of a folder: some decode twice, take a backslash, or ignore `;` and after.
+_CLIMBS = re.compile(r"(?:^|[/\\])\s*\.\.\s*(?:$|[/\\;\0])")
 _PLAIN = re.compile(r"[-A-Za-z0-9._~:/?@!$&'()*+,;=]*")
 
 
@@ -29,6 +31,11 @@ class Url(NamedTuple):
     def __str__(self) -> str:
         """Without the user."""
         return f"{self.origin}{self.target}"
+
+    def is_below(self, base: "Url") -> bool:
+        """Whether its path is that of `base` or lies under it, whatever their origins."""
+        path, top = (url.target.partition("?")[0].rstrip("/") + "/" for url in (self, base))
+        return top == "/" or (path.startswith(top) and not _CLIMBS.search(unquote(unquote(path[len(top) :]))))
 
 
 def parse_url(text: str) -> Url:

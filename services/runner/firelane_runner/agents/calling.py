@@ -65,13 +65,12 @@ async def _request(agent: Agent, part: Call, wanted: Request) -> dict[str, Any]:
         must_be_approved(agent, "http", wanted.service)
     service = agent.secrets[wanted.service]
     ((header, value),) = credential(part, wanted.service, service).items()
-    # A token under `secrets` is what keeps a header from following a redirect to another host.
     step = Http.model_validate(
         {"url": "{{inputs.url}}", "method": wanted.method, "headers": {header: "{{secrets.value}}"}}
         | ({} if wanted.body is None else {"json": "{{inputs.body}}"})
     )
     values = {"inputs": {"url": _url(service, wanted), "body": wanted.body}, "secrets": {"value": value}}
-    answer = await http.send(part, step, Scope(partial(dig, values)))
+    answer = await http.send(part, step, Scope(partial(dig, values)), service.url)
     return {"status": answer["status"], "body": answer["text"] if answer["json"] is None else answer["json"]}
 
 

@@ -77,6 +77,7 @@ class Visit(httpx2.AsyncBaseTransport):
                 timeout=self._timeout,
                 max_bytes=_MOST_BYTES,
                 private_headers=[*self._credential, "mcp-session-id"],
+                below=self._url,
             )
         except RequestFailed as failure:
             self._trouble = str(failure)

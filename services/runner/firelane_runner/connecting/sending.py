@@ -62,8 +62,8 @@ class Sending:
         headers = {**request.headers, "x-upload-content-type": file.content_type}
         begun = await self._ask(call, replace(request, url=f"{url}resumable", headers=headers))
         location = begun["headers"].get("location", "")
-        if not _is_on_origin(location, request.url):
-            raise StepFailed("The app gave no place on the connection's own host to upload the file to")
+        if not _is_below(location, self.session.connection.base_url or ""):
+            raise StepFailed("The app gave no place below the connection's base_url to upload the file to")
         return await self._ask(call, Request("PUT", location, {"content-type": file.content_type}, file.data))
 
     async def _ask(self, call: Call, request: Request, renewals: int = _RENEWALS) -> Answer:
@@ -88,7 +88,8 @@ class Sending:
         if self.once:
             await call.walk.mark_begun(call)
         try:
-            response = await http.exchange(call, self.action.http, signed, [*signed.headers, BODY])
+            private, base_url = [*signed.headers, BODY], self.session.connection.base_url
+            response = await http.exchange(call, self.action.http, signed, private, base_url)
         except StepFailed as failure:
             raise self._unknown(str(failure)) if failure.retryable == "any_failure" else failure from None
         # For good, unlike a run's own secrets: a later step could pass on a credential that the app echoed.
@@ -112,8 +113,9 @@ def _related(request: Request, file: Attachment) -> Request:
     return replace(request, headers=headers, body=body + f"--{boundary}--\r\n".encode())
 
 
-def _is_on_origin(url: str, of: str) -> bool:
+def _is_below(location: str, base_url: str) -> bool:
     try:
-        return parse_url(url).origin == parse_url(of).origin
+        url, base = parse_url(location), parse_url(base_url)
     except ValueError:
         return False
+    return url.origin == base.origin and url.is_below(base)

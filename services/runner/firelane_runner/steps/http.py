@@ -27,7 +27,7 @@ def perform(call: Call) -> Awaitable[dict[str, Any]]:
     return send(call, step, call.scope)
 
 
-async def send(call: Call, step: Http, scope: Scope) -> dict[str, Any]:
+async def send(call: Call, step: Http, scope: Scope, below: str | None = None) -> dict[str, Any]:
     """Fill in `step` from `scope` and make the request. Gives what an `http` step gives."""
     request = rendering.request(step, scope, call.run.roots)
     headers, private = request.headers, step.private_headers
@@ -40,11 +40,13 @@ async def send(call: Call, step: Http, scope: Scope) -> dict[str, Any]:
         signature = _signature(call, step.sign, request.body or b"")
         headers |= signature
         private = (*private, *signature)
-    return _judge(call, step, await exchange(call, step, request, private))
+    return _judge(call, step, await exchange(call, step, request, private, below))
 
 
-async def exchange(call: Call, step: Http, request: Request, private: Collection[str]) -> Response:
-    """The answer, whatever its status. `private` names what must not follow a redirect to another host."""
+async def exchange(
+    call: Call, step: Http, request: Request, private: Collection[str], below: str | None
+) -> Response:
+    """The answer, whatever its status. What `private` names stays on the host, and `below` that URL."""
     if tracing.on:
         request.headers.setdefault("traceparent", tracing.spans.traceparent())
     try:
@@ -56,6 +58,7 @@ async def exchange(call: Call, step: Http, request: Request, private: Collection
             timeout=call.timeout(step.timeout.seconds),
             max_bytes=step.max_response.bytes,
             private_headers=private,
+            below=below,
         )
     except NotSent as failure:
         raise StepFailed(str(failure), "not_processed") from None
