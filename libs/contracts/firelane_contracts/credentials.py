@@ -8,7 +8,7 @@ from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 MASK = "[secret]"
-# Anything shorter would turn up all over ordinary answers.
+# Anything shorter would turn up all over ordinary answers, and so cannot be stored as a secret.
 SHORTEST = 4
 _SHORTEST_WITHIN = 12
 
