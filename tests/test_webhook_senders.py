@@ -140,8 +140,9 @@ def test_meta_subscribes_with_its_verify_token_then_delivers(firelane, hook_for)
     assert firelane.http.get(hook.url, params=query).text == "1158"
     assert firelane.http.get(hook.url, params=query | {"hub.verify_token": "egg"}).status_code == 403
     assert hook.post(b"[1]", senders.hub(b"[2]")).status_code == 401
-    ok(hook.post(b"[1]", senders.hub(b"[1]")))
-    assert hook.target.wait()[0].json == [1]
+    first, retry, other = (ok(hook.post(body, senders.hub(body))) for body in (b"[1]", b"[1]", b"[2]"))
+    assert (retry, other["deduplicated"]) == (first | {"deduplicated": True}, False)
+    assert sorted(request.json for request in hook.target.wait(2)) == [[1], [2]]
 
 
 @pytest.mark.parametrize("algorithm", [None, "HMAC_SHA256"])

@@ -16,7 +16,7 @@ class Identity(NamedTuple):
 
 
 async def of(request: Request, hook: Hook) -> Identity | None:
-    if key := _delivery_id(request):
+    if key := await _digest(request) if hook.scheme.named_by_body else _delivery_id(request):
         return Identity(ids.derived(hook.entry.id, "key", key), None)
     if key := request.headers.get("idempotency-key") or request.headers.get("x-idempotency-key"):
         return Identity(ids.derived(hook.entry.id, "key", key), await _digest(request))

@@ -24,6 +24,8 @@ class Scheme:
     tolerance: float = 300
     id_header: str | None = None
     id_field: str | None = None
+    named_by_body: bool = False
+    """The sender gives no id, but its bodies hold their own times and a retry repeats one exactly."""
     alias: "Scheme | None" = None
     """Another way in which the same sender signs."""
 
@@ -56,7 +58,7 @@ _NAMED: dict[Signature, Scheme] = {
     ),
     "standard": replace(_standard("webhook"), alias=_standard("svix")),
     "github": replace(_HUB, id_header="x-github-delivery"),
-    "meta": _HUB,
+    "meta": replace(_HUB, named_by_body=True),
     "stripe": Scheme(
         "stripe-signature",
         signatures=_after("v1="),
