@@ -90,6 +90,16 @@ def test_githubs_published_example_verifies(hook_for):
     ok(hook.post(b"Hello, World!", {"X-Hub-Signature-256": signature, "content-type": "text/plain"}))
 
 
+def test_githubs_ping_leaves_the_webhooks_url_out_of_the_history(firelane, hook_for):
+    hook = hook_for("github")
+    ping = event(hook={"config": {"url": hook.url}})
+    run = ok(hook.post(ping, senders.hub(ping) | {"X-GitHub-Event": "ping"}))["executionId"]
+    base, _, token = hook.url.rpartition("/")
+    assert hook.target.wait()[0].json["hook"]["config"]["url"] == f"{base}/[hidden]"
+    stored = firelane.api.get(f"/runs/{run}/payload").text
+    assert "[hidden]" in stored and token not in stored
+
+
 def test_a_replay_cannot_rename_a_signed_delivery(hook_for):
     hook, headers = hook_for("standard"), senders.standard(b"{}", brand="svix")
     first = ok(hook.post(b"{}", headers))

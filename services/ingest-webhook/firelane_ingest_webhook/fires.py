@@ -14,11 +14,11 @@ async def publish(
     parts: Parts, hook: Hook, request: Request, id: str, digest: str | None, refusal: Refusal | None = None
 ) -> None:
     """Return once the fire is durable. Raises Unavailable."""
-    shape, trace = request.shape, request.headers.get("traceparent")
+    data, shape, trace = scrubbing.body(request), request.shape, request.headers.get("traceparent")
     fire = hook.entry.fire(
         id,
         request.at,
-        body=await bodies.pack(request.data, parts.blobs, format=shape.format, charset=shape.charset),
+        body=await bodies.pack(data, parts.blobs, format=shape.format, charset=shape.charset),
         headers=scrubbing.headers(request, hook.scheme.header),
         query=scrubbing.query(request),
         digest=digest,

@@ -1,4 +1,4 @@
-"""The headers and query that a run may keep: everything but credentials."""
+"""What a run may keep of a request: everything but credentials."""
 
 from collections.abc import Mapping
 
@@ -16,6 +16,13 @@ def headers(request: Request, signature_header: str) -> dict[str, str]:
 
 def query(request: Request) -> dict[str, str] | None:
     return _without_credentials(request.query, request.token) if request.query_text else None
+
+
+def body(request: Request) -> bytes:
+    """GitHub's `ping` and `meta` events quote the webhook's URL, which with no signature is all the proof."""
+    if request.signed_by is None or "x-github-event" in request.headers:
+        return request.data.replace(request.token.encode(), _HIDDEN.encode())
+    return request.data
 
 
 def _without_credentials(values: Mapping[str, str], token: str) -> dict[str, str]:
