@@ -123,6 +123,25 @@ def test_the_organizations_switch_closes_and_reopens_an_open_trigger(mailed):
     stranger_gets(550, switch=True)
 
 
+def test_closing_a_trigger_refuses_the_strangers_mail_that_has_not_started(mailed, sink):
+    target, admin = sink.target(hold=True), admin_session(mailed)
+    trigger = {"email": {"allow": ["acme.example"], "per_minute": 1000, "per_day": 1000}}
+    name = mailed.add([{"http": {"url": target.url}}], trigger, concurrency={"overlap": "queue"})
+    ok(admin.api.patch("/settings", json={"open_email_triggers": True}))
+    admin.act(name, "open")
+    assert send(mailed, name, signed(letter())) == 250
+    target.wait()
+    eventually(lambda: send(mailed, name, letter("eve@evil.example")) == 250)
+    [queued] = eventually(lambda: mailed.runs(name, status="queued"))
+    assert send(mailed, name, signed(letter())) == 250
+    mailed.act(name, "close")
+    eventually(lambda: send(mailed, name, letter("eve@evil.example")) == 550)
+    target.hold = False
+    assert mailed.wait_run(queued["id"], "refused")["reason"] == "sender_refused"
+    mailed.wait_runs(name, 2, status="succeeded")
+    assert len(target.requests) == 2
+
+
 def test_on_kafka_mail_is_accepted_without_postgres_and_redis_and_never_without_kafka(env, tmp_path):
     with (
         Kafka() as kafka,

@@ -9,7 +9,6 @@ from firelane_contracts.events import MAX_DEPTH, Fire
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.plans import Plan
 from firelane_contracts.roots import FireRoots
-from firelane_contracts.rules import Rules
 from firelane_contracts.statuses import PAUSED, Overlap, RunStatus
 from firelane_contracts.tokens import Scope
 
@@ -74,22 +73,19 @@ class Admitted(NamedTuple):
     blocked_by: str | None
 
 
-def decide(fire: Fire, record: bytes, plan: Plan, roots: FireRoots, rules: Rules, now: float) -> Arrival:
+def decide(fire: Fire, record: bytes, plan: Plan, roots: FireRoots, now: float) -> Arrival:
     scope, roots.project = Scope(roots), plan.project
     try:
-        if verdict := _verdict(fire, plan, scope, rules):
+        if verdict := _verdict(fire, plan, scope):
             return Arrival(fire, plan, record, verdict)
         return Arrival(fire, plan, record, None, _gates(fire, plan, scope, now))
     except BadPayload as error:
         return Arrival(fire, plan, record, Verdict("refused", "bad_payload", str(error)))
 
 
-def _verdict(fire: Fire, plan: Plan, scope: Scope, rules: Rules) -> Verdict | None:
+def _verdict(fire: Fire, plan: Plan, scope: Scope) -> Verdict | None:
     if fire.refusal:
         return Verdict(fire.refusal.status, fire.refusal.reason, fire.refusal.detail)
-    if fire.open_sender and not rules.open_email_triggers:
-        detail = "The sender is not on the allowlist, and the organization has closed open email triggers."
-        return Verdict("refused", "sender_refused", detail)
     if fire.status in PAUSED and not fire.by:
         return Verdict("skipped", "paused", "The automation was paused when this arrived.")
     if (fire.depth or 0) >= MAX_DEPTH:

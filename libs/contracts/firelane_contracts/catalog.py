@@ -52,6 +52,11 @@ class Catalog:
         """The automation that senders reach there now, if any."""
         return self._by_endpoint.get(lookup)
 
+    def is_open(self, automation: str) -> bool:
+        """Whether its email trigger takes mail from any sender now."""
+        entry = self.automations.get(automation)
+        return bool(self.rules.open_email_triggers and entry and entry.endpoint and entry.endpoint.open)
+
     def listeners(self, event: str, project: str) -> list[Listener]:
         shared = self.is_shared(project)
         return [

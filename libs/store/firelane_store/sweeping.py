@@ -60,7 +60,7 @@ def admit(
     arrivals = []
     for fire in fires:
         roots = FireRoots(fire, fire.body.inline_bytes() if fire.body else b"", plan.trigger, plan.inputs)
-        arrivals.append(decide(fire, fire.encode(), plan, roots, rules, now))
+        arrivals.append(decide(fire, fire.encode(), plan, roots, now))
     spending.screen(connection, arrivals, rules.ai, now)
     return admission.admit(connection, arrivals, now)
 

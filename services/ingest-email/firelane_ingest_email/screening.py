@@ -81,9 +81,9 @@ class Screening:
         return verdicts.sender_refused(detail, domain)
 
     def _unless_open(self, entry: AutomationEntry, verdict: Verdict) -> Verdict:
-        trigger, endpoint = entry.trigger.email, entry.endpoint
+        trigger = entry.trigger.email
         limited = trigger and trigger.per_minute and trigger.per_day
-        is_open = limited and endpoint and endpoint.open and self._catalog.rules.open_email_triggers
+        is_open = limited and self._catalog.is_open(entry.id)
         return Verdict(ACCEPTED, stranger=True) if verdict.refusal and is_open else verdict
 
 

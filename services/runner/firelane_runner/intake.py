@@ -10,7 +10,7 @@ from firelane_contracts.roots import FireRoots
 from firelane_platform import tracing
 from firelane_platform.bus import Record, Rejected
 from firelane_platform.bus.decoding import decoded
-from firelane_runner import metrics, spans
+from firelane_runner import metrics, spans, strangers
 from firelane_runner.dispatching import Dispatcher
 from firelane_runner.run import Run, Tools
 from firelane_runner.workers import Workers
@@ -48,7 +48,14 @@ class Intake:
                 )
                 continue
             found = await self._roots(fire, plan)
-            arrivals.append(decide(fire, record.value, plan, found, self._tools.catalog.rules, time.time()))
+            if (
+                fire.open_sender
+                and not fire.refusal
+                and (closed := await strangers.shut_out(self._tools, fire))
+            ):
+                arrivals.append(Arrival(fire, plan, record.value, closed))
+            else:
+                arrivals.append(decide(fire, record.value, plan, found, time.time()))
             # A blob is let go until its run starts, or a batch of them would fill the memory.
             roots.setdefault(fire.id, None if fire.body and fire.body.blob else found)
         if any(arrival.plan.uses_model for arrival in arrivals):

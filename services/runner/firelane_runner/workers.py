@@ -15,7 +15,7 @@ from firelane_platform import tracing
 from firelane_platform.blobs import BlobMissing
 from firelane_platform.outage import Unavailable, persist
 from firelane_platform.vault import WrongKey
-from firelane_runner import journal, metrics, spans, viewing
+from firelane_runner import journal, metrics, spans, strangers, viewing
 from firelane_runner.capacity import Capacity
 from firelane_runner.checkpoints import Checkpoints, Lost, Parking
 from firelane_runner.execution import Execution
@@ -87,6 +87,8 @@ class Workers:
                 return _failure(
                     run, f"{run.recoveries} runners in a row died while executing this run", ours=True
                 )
+            if run.fire.open_sender and (closed := await self._closed_before_its_start(run)):
+                return _ending(run, closed)
             await self._prepare(run)
             execution = spans.TracedExecution if tracing.on else Execution
             await execution(self._tools, self._checkpoints, self._draining, run).block(run.plan.steps)
@@ -114,6 +116,9 @@ class Workers:
                 run, f"Firelane failed with {type(error).__name__}; the runner's log has more", ours=True
             )
         return _ending(run, _SUCCEEDED)
+
+    async def _closed_before_its_start(self, run: Run) -> Verdict | None:
+        return None if run.records or run.recoveries else await strangers.shut_out(self._tools, run.fire)
 
     async def _prepare(self, run: Run) -> None:
         tools, plan, fire = self._tools, run.plan, run.fire

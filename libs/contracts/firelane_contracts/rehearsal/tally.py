@@ -12,7 +12,6 @@ from firelane_contracts.rehearsal.outlining import Outline
 from firelane_contracts.rehearsal.sends import Outlets
 from firelane_contracts.rehearsal.walking import Played, play
 from firelane_contracts.roots import FireRoots
-from firelane_contracts.rules import Rules
 from firelane_contracts.seen import Seen
 from firelane_contracts.summaries import summary
 from firelane_contracts.tokens import MISSING
@@ -50,7 +49,7 @@ class Started(NamedTuple):
 
 
 class Tally:
-    def __init__(self, plan: Plan, outlets: Outlets, rules: Rules, public_url: str) -> None:
+    def __init__(self, plan: Plan, outlets: Outlets, public_url: str) -> None:
         self.plan = plan
         self.on_start: Callable[[Started], None] = lambda _: None
         self.in_full = False
@@ -66,7 +65,6 @@ class Tally:
         self.longest_delay = 0.0
         self._outlets = outlets
         self._outline = Outline(plan, outlets)
-        self._rules = rules
         self._public_url = public_url
         self._pacing = Pacing({})
         self._number = 0
@@ -83,7 +81,7 @@ class Tally:
         roots.now, roots.public_url = fire.at, self._public_url
         if plan.record_table:
             roots.record = Seen(plan.record_table, one.payload)
-        arrival = decide(fire, b"", plan, roots, self._rules, fire.at)
+        arrival = decide(fire, b"", plan, roots, fire.at)
         self.settle(fire.at)
         if arrival.verdict:
             self.skipped[arrival.verdict.reason or arrival.verdict.status] += one.times

@@ -156,7 +156,7 @@ def _consume_one_shot(connection: Connection, state: AutomationState, fire: Fire
 
 def _admit(connection: Connection, caller: Caller, plan: Plan, roots: FireRoots, rules: Rules) -> Started:
     fire = roots.fire
-    arrivals = [decide(fire, fire.encode(), plan, roots, rules, fire.at)]
+    arrivals = [decide(fire, fire.encode(), plan, roots, fire.at)]
     spending.screen(connection, arrivals, rules.ai, fire.at)
     return _outcome(connection, caller, plan, fire, admission.admit(connection, arrivals, fire.at))
 

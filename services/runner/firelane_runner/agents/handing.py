@@ -116,7 +116,7 @@ def _begun(connection: Connection, call: Call, kind: Target, name: str, inputs: 
     if (plan := _plan(connection, call, kind, name)) is None:
         raise StepFailed(f"The project {call.run.plan.project!r} has no {kind} named {name!r}")
     fire, rules = _fire(call, plan, id, inputs, now), call.tools.catalog.rules
-    arrivals = [decide(fire, fire.encode(), plan, FireRoots(fire, b"", None, plan.inputs), rules, now)]
+    arrivals = [decide(fire, fire.encode(), plan, FireRoots(fire, b"", None, plan.inputs), now)]
     spending.screen(connection, arrivals, rules.ai, now)
     for admitted in admission.admit(connection, arrivals, now):
         if admitted.status == "queued":

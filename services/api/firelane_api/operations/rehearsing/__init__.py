@@ -50,8 +50,8 @@ async def rehearse(context: Context, caller: Caller, name: str, request: Rehears
         now = time.time()
         stage = Stage(context, now - request.days * DAY, now)
         stage.start_at(now - KEPT_DAYS * DAY, "A rehearsal goes back a year at most")
-        rules, url = context.catalog.rules, context.parts.settings.public_url.rstrip("/")
-        tallies = [Tally(plan, outlets, rules, url) for plan, outlets in cast.versions]
+        url = context.parts.settings.public_url.rstrip("/")
+        tallies = [Tally(plan, outlets, url) for plan, outlets in cast.versions]
         comparison = Comparison(*tallies) if len(tallies) > 1 else None
         sources = [_source(stage, tally.plan) for tally in tallies]
         # Both versions start where the later of them can, or the comparison would not be fair.

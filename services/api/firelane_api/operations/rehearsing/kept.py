@@ -93,4 +93,5 @@ class KeptFires(Source):
             return "filtered"
         with suppress(ValueError):
             sender = canonical_sender(sender)
-        return "sender_refused" if email and not (fire.open_sender or email.allows(sender)) else None
+        let_in = fire.open_sender and self.stage.context.catalog.is_open(fire.definition)
+        return "sender_refused" if email and not (let_in or email.allows(sender)) else None

@@ -158,7 +158,7 @@ class _Targets:
                 return "no_payload"
             if (fire.origin or {}).get("table") != table:
                 return "trigger_changed"
-        # The flag stays on the fire, so that the runner also applies the organization's rule.
+        # The flag stays on the fire, so that the runner also stops it if the trigger is closed later.
         if fire.open_sender and not (entry and entry.endpoint and entry.endpoint.open):
             return "trigger_closed"
         own = fire.refusal.delivery if fire.refusal and len(delivery) == 1 and not order.force else None
