@@ -175,7 +175,7 @@ def test_a_refused_write_quotes_nothing_that_is_kept_out_of_history(firelane):
 
 def test_a_removed_field_does_not_pass_for_empty_in_every_record(firelane):
     bills = Table(firelane, name="text", count="number", late="boolean")
-    bills.add(name="March", count=1)
+    march = bills.add(name="March", count=1)
     find = {"table": bills.name, "where": [{"field": "item.count", "not_equals": 1}]}
     finder = firelane.add(
         [{"find_records": find}, {"update_record": {"target": "found", "set": {"late": True}}}]
@@ -185,12 +185,23 @@ def test_a_removed_field_does_not_pass_for_empty_in_every_record(firelane):
         {"schedule": {"cron": "0 0 1 1 *", "table": bills.name}},
         when=[{"field": "record.count", "not_equals": 1}],
     )
+    unpaid, log = [{"field": "record.count", "not_equals": 1}], {"log": "{{record.name}}"}
+    judged = firelane.add([log], bills.on("updated"), when=unpaid)
+    keyed = firelane.add([log], bills.on("updated"), debounce={"period": "1s", "key": "{{record.count}}"})
+    checking = firelane.add([{"continue_if": unpaid}, log], bills.on("updated"))
+    copying = firelane.add([{"update_record": {"set": {"name": "{{record.count}}"}}}], bills.on("updated"))
     ok(bills.define({"name": "text", "paid": {"type": "number", "was": "count"}, "late": "boolean"}))
     gone = "no longer has the field 'count'"
     assert gone in firelane.wait_run(firelane.fire(finder), "failed")["error"]
     assert gone in firelane.api.post(f"/automations/{chaser}/run").json()["detail"]
     assert gone in firelane.api.get(f"/automations/{chaser}/why").text
-    assert bills.all() == [{"name": "March", "paid": 1, "late": False}]
+    bills.set(march, paid=2)
+    for name in (judged, keyed):
+        [entry] = firelane.wait_runs(name)
+        assert (fates([entry]), gone in entry["detail"]) == ([("skipped", "no_record")], True)
+    for name in (checking, copying):
+        assert "'count', which this step reads" in firelane.wait_runs(name, status="failed")[0]["error"]
+    assert bills.all() == [{"name": "March", "paid": 2, "late": False}]
 
 
 def test_a_search_with_no_limit_finds_every_record_or_fails(firelane):

@@ -1,5 +1,6 @@
 """A plan is one version of an automation or workflow with its references resolved. It never changes."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -87,10 +88,17 @@ class Plan(Model):
     @cached_property
     def wants(self) -> dict[str, Wanted]:
         """What its tokens read of a `record` and of an `item`."""
-        tokens = [*references.tokens_in(self.target.concurrency.key, ())]
-        tokens += references.tokens_of_steps(self.target.steps)
-        tokens += references.early_tokens(self.automation) if self.automation else ()
+        tokens = [*self._early_tokens(), *references.tokens_of_steps(self.target.steps)]
         return {root: wanted(root, (token.path for token in tokens)) for root in ("record", "item")}
+
+    @cached_property
+    def wants_at_admission(self) -> Wanted:
+        """What `when` and the keys read of a `record`."""
+        return wanted("record", (token.path for token in self._early_tokens()))
+
+    def _early_tokens(self) -> Iterator[references.Token]:
+        yield from references.tokens_in(self.target.concurrency.key, ())
+        yield from references.early_tokens(self.automation) if self.automation else ()
 
     @cached_property
     def reads_payload_at_admission(self) -> bool:

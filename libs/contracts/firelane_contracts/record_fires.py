@@ -39,6 +39,16 @@ class RecordRule:
             fire = self.of_change(change)
             yield change, self.carrying(fire, view, None if holds else self.failure(fire, view))
 
+    def unjudged(self, changes: Sequence[Change], views: Views, lack: str) -> Iterator[tuple[Change, Fire]]:
+        """For a plan that reads a field which is gone: a skipped fire for each change, fit to be rerun."""
+        heard = [change for change in changes if self._hears(change)]
+        refusal = Refusal(
+            status="skipped", reason="no_record", detail=f"{lack}, which `when` or a key reads."
+        )
+        for change, view in zip(heard, views([change.record for change in heard]), strict=True):
+            fire = self.carrying(self.of_change(change), view)
+            yield change, fire.model_copy(update={"passed": None, "refusal": refusal})
+
     def judged(self, changes: Sequence[Change], views: Views) -> Iterator[tuple[Change, View, bool]]:
         """The changes that give a fire, each with its record and whether `when` holds for that."""
         heard = [change for change in changes if self._hears(change)]

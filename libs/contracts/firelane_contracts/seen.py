@@ -1,12 +1,13 @@
 """A record as a run sees it, and how much of it a fire may carry."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from firelane_contracts import jsontext
 from firelane_contracts.definitions.tables import Table, folded
 from firelane_contracts.fields.views import OWN, View, look_up
 from firelane_contracts.templates import RenderError, spelled
+from firelane_contracts.tokens import MISSING
 
 MAX_REACH = 3
 """How many links in a row a token may follow."""
@@ -24,7 +25,9 @@ class Seen(NamedTuple):
     view: View
     """Its `url` is only a path."""
     withheld: Collection[str] = ()
-    """The folded names of fields that it is an error to find absent."""
+    """The folded names of fields that the fire was not given."""
+    strict: bool = False
+    """The view has all that its tokens want, so a field that it lacks has left the table."""
 
     @property
     def id(self) -> str:
@@ -32,13 +35,16 @@ class Seen(NamedTuple):
 
     def at(self, path: Sequence[str], public_url: str = "") -> Any:
         """Raises RenderError."""
-        if self.withheld and _lacks(self.view, path, self.withheld):
+        if self.withheld and any(name in self.withheld for name in _absent(self.view, path)):
             raise RenderError(
                 f"{spelled(('record', *path))} was not stored with the fire, being kept out of history or too"
                 " large, and its record has since been deleted, unlinked or made private"
             )
         is_page = public_url and (not path or path[-1] == "url")
-        return look_up(_placed(self.view, public_url) if is_page else self.view, path)
+        value = look_up(_placed(self.view, public_url) if is_page else self.view, path)
+        if value is MISSING and self.strict and (name := next(_absent(self.view, path), None)):
+            raise RenderError(f"The field {name!r}, which this step reads, has been removed or renamed")
+        return value
 
 
 def wanted(root: str, paths: Iterable[Sequence[str]]) -> Wanted:
@@ -114,17 +120,20 @@ def _trimmed(
     return {**view, "fields": fields}
 
 
-def _lacks(view: View, path: Sequence[str], withheld: Collection[str]) -> bool:
+def _absent(view: View, path: Sequence[str]) -> Iterator[str]:
+    """The folded names along `path` that the view, or one that it links to, has no field for."""
     if not path or path[0] in OWN:
-        return False
+        return
     typed, *rest = path[1:] if path[0] == "fields" and len(path) > 1 else path
     fields = {folded(name): value for name, value in view.get("fields", {}).items()}
     if folded(typed) not in fields:
-        return folded(typed) in withheld
+        yield folded(typed)
+        return
     linked = fields[folded(typed)] if _has_pages(fields[folded(typed)]) else []
     if rest and rest[0].isdecimal():
         linked, rest = linked[int(rest[0]) :][:1], rest[1:]
-    return any(_lacks(one, rest, withheld) for one in linked)
+    for one in linked:
+        yield from _absent(one, rest)
 
 
 def _has_pages(value: Any) -> bool:

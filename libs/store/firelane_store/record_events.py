@@ -35,7 +35,11 @@ def announce(connection: Connection, table: Resource[Table], changes: Sequence[C
     for state in _listeners(connection, table, "record"):
         plan, entry, sight = state.plan, state.entry(), Sight(connection, state.plan.project)
         rule = RecordRule(plan, table.definition, sight.definition, state.status)
-        for change, fire in rule.fires(changes, partial(sight.views, table, plan.wants["record"])):
+        views, lack = (
+            partial(sight.views, table, plan.wants["record"]),
+            sight.lack(table, plan.wants_at_admission),
+        )
+        for change, fire in rule.unjudged(changes, views, lack) if lack else rule.fires(changes, views):
             key = entry.order and fire.body and entry.order_key(fire, fire.body.inline_bytes())
             outbox.send_in_order(connection, topics.FIRES, fire, key or change.record.id)
 

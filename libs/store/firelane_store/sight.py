@@ -46,16 +46,23 @@ class Sight:
             raise Unreachable(f"The table {name} no longer exists, or is private to another project")
         return table
 
-    def must_have(self, name: str, wants: Wanted, given: Sequence[str] = OWN) -> None:
-        """Raises Unreachable. A field that was removed would pass for empty in every record."""
-        table = self.table(name).definition
+    def must_have(self, name: str, wants: Wanted) -> None:
+        """Raises Unreachable."""
+        if lack := self.lack(self.table(name), wants):
+            raise Unreachable(lack)
+
+    def lack(self, table: Resource[Table], wants: Wanted, given: Sequence[str] = OWN) -> str | None:
+        """Says which wanted field has been removed, and so would pass for empty in every record."""
         for key, beyond in wants.items():
             if key in given:
                 continue
-            if (known := table.named(key)) is None:
-                raise Unreachable(f"The table {name} no longer has the field {key!r}")
-            if beyond and (other := table.fields[known].link) and self._find(other):
-                self.must_have(other, beyond, (*OWN, *OF_A_LIST))
+            if (known := table.definition.named(key)) is None:
+                return f"The table {table.name} no longer has the field {key!r}"
+            link = table.definition.fields[known].link
+            other = self._find(link) if beyond and link else None
+            if other and (lack := self.lack(other, beyond, (*OWN, *OF_A_LIST))):
+                return lack
+        return None
 
     def definition(self, name: str) -> Table | None:
         table = self._find(name)

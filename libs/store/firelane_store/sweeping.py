@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, insert, select
 
-from firelane_contracts import ids, seen
+from firelane_contracts import ids
 from firelane_contracts.admission import Admitted, decide
 from firelane_contracts.events import Fire, Refusal
 from firelane_contracts.plans import Plan
@@ -79,8 +79,8 @@ def passed_over(slot: Fire, reason: str, detail: str, count: int | None = None) 
 
 
 def _rule(connection: Connection, plan: Plan, table: str) -> RecordRule:
-    within, when = Sight(connection, plan.project), plan.automation and plan.automation.when
-    within.must_have(table, seen.wanted("record", when.paths() if when else ()))
+    within = Sight(connection, plan.project)
+    within.must_have(table, plan.wants_at_admission)
     return within.rule(plan)
 
 

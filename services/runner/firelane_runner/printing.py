@@ -83,8 +83,9 @@ def _values(connection: Connection, call: Call, paths: list[Path]) -> _Values:
     for root, one in (("record", viewing.triggering(run)), ("item", run.items[-1] if run.items else None)):
         if isinstance(one, Seen) and (wants := seen.wanted(root, paths)):
             live = sight.view(one.table, one.id, wants)
-            values.records[root] = Seen(one.table, seen.completed(one.view, live)) if live else one
             values.unlinked |= bool(_linked(one.view, wants) - _linked(live or {}, wants))
+            whole = Seen(one.table, seen.completed(one.view, live)) if live else one
+            values.records[root] = whole._replace(strict=not values.unlinked)
     of_found = [("item", *path[3:]) for path in paths if path[:2] == _FOUND]
     if of_found and (found := call.result("found")) is not MISSING:
         if found["left_out"]:
@@ -93,7 +94,8 @@ def _values(connection: Connection, call: Call, paths: list[Path]) -> _Values:
         there = reading.get_many(connection, table, found["ids"])
         kept = [there[id] for id in found["ids"] if id in there]
         values.found = [
-            Seen(table.name, one) for one in sight.views(table, seen.wanted("item", of_found), kept)
+            Seen(table.name, one, strict=True)
+            for one in sight.views(table, seen.wanted("item", of_found), kept)
         ]
     return values
 

@@ -16,19 +16,21 @@ GONE: Final = Seen("", {})
 
 async def complete(tools: Tools, run: Run) -> None:
     """Add to the triggering record what its fire could not carry, or what a rerun's newer steps read."""
-    roots, fire = run.roots, run.fire
-    if not (roots and (fire.rerun_of or "withheld" in (fire.origin or ())) and (stored := roots.record)):
+    if not (run.roots and (stored := run.roots.record)):
         return
-    live = await _now(tools, run, stored.table, stored.id, "record")
-    withheld = str((fire.origin or {}).get("withheld", "")).splitlines()
-    roots.record = Seen(stored.table, seen.completed(stored.view, live) if live else stored.view, withheld)
+    view, withheld = stored.view, str((run.fire.origin or {}).get("withheld", "")).splitlines()
+    if (run.fire.rerun_of or withheld) and (
+        live := await _now(tools, run, stored.table, stored.id, "record")
+    ):
+        view = seen.completed(view, live)
+    run.roots.record = Seen(stored.table, view, withheld, strict=True)
 
 
 async def found(call: Call, id: str) -> Seen:
     """One of the records of the latest `find_records`, as it is now."""
     table = call.result("found")["table"]
     if view := await _now(call.tools, call.run, table, id, "item"):
-        return Seen(table, view)
+        return Seen(table, view, strict=True)
     call.log(f"The record {id} is gone, so its steps were left out.")
     return GONE
 
