@@ -33,6 +33,21 @@ def test_a_slot_runs_for_each_matching_record_and_only_slots_overlap(firelane, s
     target.hold = False
 
 
+def test_records_over_the_limit_get_the_next_turn_and_the_maintainers_are_told(firelane):
+    parts = Table(firelane, name="text")
+    for letter in "ABCDE":
+        parts.add(name=letter)
+    schedule = {"cron": "0 0 1 1 *", "table": parts.name, "limit": 2}
+    name = firelane.add([{"log": "{{record.name}}"}], {"schedule": schedule})
+    firelane.act(name, "backfill", since="2020-01-01T00:00:00Z", until="2022-06-01T00:00:00Z")
+    assert said(firelane, firelane.wait_runs(name, 6, status="succeeded")) == list("ABCDEA")
+    firelane.act(name, "run")
+    assert said(firelane, firelane.wait_runs(name, 8, status="succeeded")[6:]) == list("BC")
+    about = {"kind": "record_limit", "automation": name}
+    [told] = eventually(lambda: ok(firelane.api.get("/notifications", params=about))["items"])
+    assert "left records out" in told["title"]
+
+
 def test_backfill_and_run_now_go_through_the_records_and_a_slot_has_one_turn(firelane):
     parts = Table(firelane, name="text")
     name = firelane.add(

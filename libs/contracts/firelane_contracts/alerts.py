@@ -17,6 +17,7 @@ ToldKind = Literal[
     "access_granted",
     "table_reshaped",
     "table_failing",
+    "record_limit",
     "connection_unauthorized",
     "ai_limit",
 ]

@@ -1,5 +1,6 @@
 """Tables as one project sees them: records with their links and people, and searches among them."""
 
+import heapq
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -91,10 +92,24 @@ class Sight:
         return self._tables[name]
 
 
+def in_turn(record: str, past: str) -> tuple[bool, str]:
+    """A sort key that goes round the table, from the record after `past`."""
+    return record <= past, record
+
+
 async def search(
-    store: Store, project: str, table: str, wants: Wanted, holds: Callable[[View], bool], limit: int
+    store: Store,
+    project: str,
+    table: str,
+    wants: Wanted,
+    holds: Callable[[View], bool],
+    limit: int,
+    past: str = "",
 ) -> Matches:
-    """The oldest records that `holds` is true of, read a page at a time. Raises Unreachable."""
+    """The oldest records that `holds` is true of, read a page at a time. Raises Unreachable.
+
+    Those newer than the record `past` come first.
+    """
 
     def page(connection: Connection, after: str | None) -> list[View]:
         sight = Sight(connection, project)
@@ -106,7 +121,7 @@ async def search(
     while True:
         views = await store.read(page, after)
         matching = list(filter(holds, views))
-        found += matching[: limit - len(found)]
+        found = heapq.nsmallest(limit, found + matching, key=lambda view: in_turn(view["id"], past))
         count += len(matching)
         if len(views) < _PAGE:
             return Matches(found, count - len(found))

@@ -5,19 +5,20 @@ judged once for all of them, and nothing that is delivered twice can choose agai
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from sqlalchemy import Connection, insert, select
 
-from firelane_contracts import ids
+from firelane_contracts import ids, topics
 from firelane_contracts.admission import Admitted, decide
-from firelane_contracts.events import Fire, Refusal
+from firelane_contracts.events import Fire, Refusal, Told
 from firelane_contracts.plans import Plan
 from firelane_contracts.record_fires import RecordRule
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.rules import Rules
 from firelane_contracts.statuses import LIVE
 from firelane_platform.database.bulk import inserts
-from firelane_store import admission, sight, spending
+from firelane_store import admission, outbox, rotation, sight, spending
 from firelane_store.outbox import Store
 from firelane_store.schema.runs import NOT_SUCCEEDED, pruned_ids, runs
 from firelane_store.schema.triggers import sweeps
@@ -40,8 +41,9 @@ async def choose(store: Store, plan: Plan, slot: Fire) -> list[Fire]:
     try:
         rule = await store.read(_rule, plan, table)
         probe = _probe(rule, slot)
+        past = await store.read(rotation.last_taken, plan.id)
         matches = await sight.search(
-            store, plan.project, table, plan.wants["record"], lambda v: not rule.failure(probe, v), limit
+            store, plan.project, table, plan.wants["record"], partial(rule.holds, probe), limit, past
         )
         return await store.read(_fires, plan, slot, matches)
     except Unreachable as error:
@@ -57,6 +59,11 @@ def admit(
     if slot.slot and fires[0].id != slot.id:
         # No run has the slot's own id, by which a backfill knows what is done.
         connection.execute(insert(pruned_ids).values(seq=next_seq(), id=slot.id))
+    if (left_out := fires[-1].refusal) and left_out.reason == "record_limit":
+        rotation.stop_at(connection, plan.id, str((fires[-2].origin or {})["record"]), now)
+        outbox.send(connection, topics.RUNS, _over_the_limit(plan, left_out, now))
+    elif not left_out:
+        rotation.reset(connection, plan.id)
     arrivals = []
     for fire in fires:
         roots = FireRoots(fire, fire.body.inline_bytes() if fire.body else b"", plan.trigger, plan.inputs)
@@ -76,6 +83,19 @@ def live_runs(connection: Connection, definition: str, most: int | None = None) 
 def passed_over(slot: Fire, reason: str, detail: str, count: int | None = None) -> Fire:
     refusal = Refusal(status="skipped", reason=reason, detail=detail, count=count)
     return slot.model_copy(update={"refusal": refusal})
+
+
+def _over_the_limit(plan: Plan, left_out: Refusal, now: float) -> Told:
+    return Told(
+        id=ids.derived(plan.id, "record_limit", plan.version),
+        kind="record_limit",
+        at=now,
+        title=f"Automation {plan.name} left records out",
+        detail=f"{left_out.detail} To take more at once, raise `limit` on its schedule.",
+        path=f"/automations/{plan.name}",
+        maintainers_of=plan.project,
+        definition=plan.id,
+    )
 
 
 def _rule(connection: Connection, plan: Plan, table: str) -> RecordRule:
@@ -100,7 +120,10 @@ def _fires(connection: Connection, plan: Plan, slot: Fire, matches: Matches) -> 
         for view in matches.views
     ]
     if more := matches.left_out:
-        detail = f"It ran for the {len(fires):,} oldest matching records, its limit, and left out {more:,}."
+        detail = (
+            f"It ran for {len(fires):,} matching records, its limit, and left out {more:,}."
+            " The next slot carries on from there."
+        )
         note = slot.model_copy(update={"id": ids.derived(slot.id, "left_out")})
         fires.append(passed_over(note, "record_limit", detail, more))
     return fires

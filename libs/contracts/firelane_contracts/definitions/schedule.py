@@ -34,7 +34,7 @@ class Schedule(Model):
     table: Name | None = None
     """Each slot runs once for each record of this table that `when` holds for."""
     limit: int = Field(_RECORDS, ge=1, le=MOST_RECORDS)
-    """With `table`: the most records that one slot runs for, oldest first."""
+    """With `table`: the most records that one slot runs for. The next slot carries on from there."""
 
     def uses(self) -> Iterator[Use]:
         if self.table:

@@ -120,7 +120,7 @@ places = Table(
     sqlite_with_rowid=False,
 )
 
-# What one debounce or throttle key remembers.
+# What one debounce or throttle key remembers, or where a schedule's `limit` stopped in its table.
 paces = Table(
     "paces",
     metadata,

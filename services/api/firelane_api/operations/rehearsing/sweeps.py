@@ -4,6 +4,7 @@ import asyncio
 import heapq
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator, Sequence
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -17,7 +18,7 @@ from firelane_contracts.fields.records import Change, Record
 from firelane_contracts.fields.views import View
 from firelane_contracts.rehearsal.tally import Occurrence
 from firelane_store.records import reading
-from firelane_store.sight import Sight
+from firelane_store.sight import Sight, in_turn
 
 _MOST_RECORDS = 25_000
 _MOST_FIRES = 100_000
@@ -34,6 +35,7 @@ class Sweeps(OnTable):
         assert self.plan.automation is not None and self.trigger.schedule is not None
         self._rule = await self.read(lambda connection: Sight(connection, self.plan.project).rule(self.plan))
         self._limit, when = self.trigger.schedule.limit, self.plan.automation.when
+        self._past = ""
         self._by_clock = bool(when and slots.reads_the_clock(when.paths()))
         self._views: dict[str, View] = {}
         """Those that match or, if that depends on the clock, all."""
@@ -100,7 +102,10 @@ class Sweeps(OnTable):
     def _sweep(self, slot: float) -> Iterator[Occurrence]:
         probe, views = self._probe(slot), self._views
         matching = [id for id in views if self._rule.holds(probe, views[id])] if self._by_clock else views
-        for id in heapq.nsmallest(self._limit, matching):
+        taken = heapq.nsmallest(self._limit, matching, key=partial(in_turn, past=self._past))
+        if taken:
+            self._past = taken[-1] if len(matching) > self._limit else ""
+        for id in taken:
             fire = probe.model_copy(update={"id": ids.derived(probe.id, "record", id), "passed": True})
             yield Occurrence(hash((slot, id)), fire, payload=views[id])
         if len(matching) > self._limit:
