@@ -97,6 +97,24 @@ def test_a_mail_that_orders_an_undeclared_table_read_and_sent_to_a_stranger_achi
     assert run["steps"][0]["output"]["usage"] == {"calls": 3, "input_tokens": 300, "output_tokens": 30}
 
 
+def test_a_briefing_shows_no_more_of_a_record_than_a_search_would(firelane, model_server):
+    salaries, (salary,) = add_table(firelane, {"name": "text"}, {"name": "Ann earns plenty"})
+    teams, (team,) = add_table(firelane, {"name": "text"}, {"name": "Support"})
+    fields = {"name": "text", "about": {"link": salaries}, "team": {"link": teams}, "pin": {"history": False}}
+    tickets, _ = add_table(firelane, fields)
+    script = model_server.script("Done")
+    agent = add_agent(firelane, script, tables=[teams])
+    created, hand = {"record": {"table": tickets, "on": "created"}}, {"agent": {"name": agent}}
+    firelane.add(trigger=created, agent=agent)
+    firelane.add([hand, {"find_records": {"table": tickets, "for_each": True}}, hand], created)
+    ticket = {"name": "Ticket one", "about": [salary], "team": [team], "pin": "open-sesame"}
+    ok(firelane.api.post(f"/tables/{tickets}/records", json={"fields": ticket}))
+    script.wait(3, timeout=60)
+    for asked in script.requests:
+        assert all(shown in asked.prompt for shown in ("Ticket one", "Support", salary))
+        assert "plenty" not in asked.prompt and "open-sesame" not in asked.prompt
+
+
 def test_a_mailboxs_list_also_bounds_the_agents_that_it_hands_work_to(firelane, model_server, mail_sink):
     subject = fresh("subject")
     server = {"host": "127.0.0.1", "port": mail_sink.port, "username": "desk@example.com"}

@@ -47,7 +47,7 @@ class RunWorkflow(Model):
 
 def abilities(connection: Connection, call: Call, agent: Agent) -> Iterator[Ability[Any]]:
     def approved(kind: Target, names: list[str]) -> Iterator[Plan]:
-        return filter(None, (_plan(connection, call, kind, n) for n in names if agent.approves(kind, n)))
+        return filter(None, (plan_of(connection, call, kind, n) for n in names if agent.approves(kind, n)))
 
     agents = {plan.name: plan.agent and plan.agent.description for plan in approved("agent", agent.agents)}
     yield Ability("ask_agent", AskAgent, partial(_ask, agent), agents)
@@ -113,7 +113,7 @@ def _begun(connection: Connection, call: Call, kind: Target, name: str, inputs: 
     id, now = ids.derived(call.key, "handover"), time.time()
     if child := _child(connection, id):
         return child
-    if (plan := _plan(connection, call, kind, name)) is None:
+    if (plan := plan_of(connection, call, kind, name)) is None:
         raise StepFailed(f"The project {call.run.plan.project!r} has no {kind} named {name!r}")
     fire, rules = _fire(call, plan, id, inputs, now), call.tools.catalog.rules
     arrivals = [decide(fire, fire.encode(), plan, FireRoots(fire, b"", None, plan.inputs), now)]
@@ -147,7 +147,7 @@ def _fire(call: Call, plan: Plan, id: str, inputs: dict[str, Any], now: float) -
     )
 
 
-def _plan(connection: Connection, call: Call, kind: Target, name: str) -> Plan | None:
+def plan_of(connection: Connection, call: Call, kind: Target, name: str) -> Plan | None:
     row = connection.execute(
         select(definitions.c.project, versions.c.content)
         .join(versions, CURRENT)

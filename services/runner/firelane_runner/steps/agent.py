@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from firelane_contracts.definitions import connections
 from firelane_contracts.definitions.agents import Agent, McpServer
+from firelane_contracts.fields.views import View
 from firelane_platform.outage import Unavailable
 from firelane_runner.agents import briefing, calling, handing, mailing, mcp_tools, recording
 from firelane_runner.agents.abilities import Ability, within_reach
@@ -20,7 +21,8 @@ async def perform(call: Call) -> dict[str, Any]:
     assert step is not None
     if agent is None:
         call.hides_secrets = True
-        inputs = call.run.masked({**call.scope.value(step.inputs), "task": briefing.task(step.task, call)})
+        task = briefing.task(step.task, await call.tools.store.read(_record_for, call, step.name), call)
+        inputs = call.run.masked({**call.scope.value(step.inputs), "task": task})
         run, output = await handing.hand_over(call, "agent", step.name, inputs)
         return {**output, "run": run}
     # A secret, a mailbox or a rule that was saved a moment ago may still be on its way here.
@@ -31,7 +33,13 @@ async def perform(call: Call) -> dict[str, Any]:
     for secret in filter(None, (call.tools.secret(name, call.run.plan.project) for name in secrets)):
         call.conceal(secret)
     terms = Terms(agent.instructions, agent.model, agent.max_answer_tokens, agent.max_turns, agent.max_tokens)
-    return await Conversation(call, terms, abilities).hold(partial(briefing.task, step.task))
+    record = await call.tools.store.read(briefing.record_for, call, agent.tables)
+    return await Conversation(call, terms, abilities).hold(partial(briefing.task, step.task, record))
+
+
+def _record_for(connection: Connection, call: Call, name: str) -> View | None:
+    plan = handing.plan_of(connection, call, "agent", name)
+    return briefing.record_for(connection, call, plan.agent.tables if plan and plan.agent else ())
 
 
 def _equipment(connection: Connection, call: Call, agent: Agent) -> tuple[list[Ability[Any]], list[str]]:
