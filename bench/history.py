@@ -1,7 +1,6 @@
-"""A large history, written by SQL, and the time that each page and list call takes on it."""
+"""A large history, written by SQL."""
 
 import asyncio
-import statistics
 import time
 from typing import NamedTuple
 
@@ -56,66 +55,7 @@ _AFTERMATH = (
     select seq, seq, '0', 'Go on?', 'admin@example.com', accepted_at, accepted_at, 'timed_out'
     from {_FAILED}""",
 )
-_SECRETS, _WAITING, _ROWS = 200, 200, 20_000
 _RECORD = b'{"id":null,"kind":"log","status":"succeeded","attempts":1,"started_at":1,"log":["Hello"]}'
-_PATHS = (
-    "/automations",
-    "/automations?search=499",
-    "/automations?cadence=daily&tag=tag-3&owner=admin",
-    "/automations?senders=allowlist",
-    "/automations?status=paused",
-    "/automations/auto-0000",
-    "/automations/auto-0001",
-    "/automations/auto-0000/why",
-    "/automations/auto-0000/changes",
-    "/runs",
-    "/runs?status=succeeded",
-    "/runs?status=failed",
-    "/runs?status=timed_out",
-    "/runs?automation=auto-0000",
-    "/runs?automation=auto-0001&status=succeeded",
-    "/runs?workflow=shared",
-    "/runs?workflow=shared&status=failed",
-    "/runs/f1000000000000001000000000000000",
-    "/workflows",
-    "/workflows/shared",
-    "/agents",
-    "/connections",
-    "/templates",
-    "/tables",
-    "/tables/orders",
-    "/failures",
-    "/failures?status=abandoned",
-    "/failures?automation=auto-0700",
-    "/settings",
-)
-_CONSOLE_ONLY = (
-    "/inbox",
-    "/account",
-    "/ask",
-    "/automations/new",
-    "/automations/auto-0002/edit",
-    "/automations/auto-0000/configuration",
-    "/tables/orders?search=19999",
-    "/tables/orders?sort=-total",
-    *(f"/settings/{page}" for page in ("audit", "audit?actor=nobody", "secrets", "trash", "projects")),
-    *(f"/settings/{page}" for page in ("people", "groups", "health", "replays", "dead-letters")),
-    "/settings/notifications",
-)
-_ONLY_FOR_ADMINS = (
-    *("auto-000", "/runs/f", "/status", "/topics"),
-    *("/people", "/groups", "/health", "/replays", "/dead-letters", "/settings/notifications"),
-)
-_API_ONLY = (
-    *(f"/{kind}?limit=1000" for kind in ("notifications", "failures", "approvals", "audit", "secrets")),
-    *(f"/{kind}" for kind in ("projects", "people", "groups", "status", "topics", "replays", "dead-letters")),
-    "/settings/open-triggers",
-    "/notifications?automation=auto-0700",
-    "/tables/orders/records?limit=1000",
-    "/automations?limit=1000",
-    "/runs?limit=1000",
-    "/runs?status=failed&status=refused&status=succeeded",
-)
 
 
 class Readers(NamedTuple):
@@ -126,7 +66,7 @@ class Readers(NamedTuple):
     """A member who reads one quiet project."""
 
 
-def fill(deployment, automations=5000, runs=1_000_000):
+def fill(deployment, automations, runs):
     """For a new deployment. Takes up to 10,000 automations."""
     deployment.apply({"workflows": {"shared": {"steps": [{"log": "Hello"}]}}})
     size = automations // PROJECTS
@@ -142,20 +82,10 @@ def fill(deployment, automations=5000, runs=1_000_000):
         deployment.sql(f"{grant} from users, projects where {where}", name=person.name)
     for statement in _AFTERMATH:
         deployment.sql(statement)
-    _add_the_rest(deployment)
+    _add_the_rest(deployment, few=automations // 25, records=automations * 4)
     if not deployment.embedded:
         asyncio.run(_vacuum(deployment.env["FIRELANE_DATABASE_URL"]))
     return readers
-
-
-def timings(readers, repeats=3):
-    """The median milliseconds of each call, by reader and path. What a reader cannot reach is left out."""
-    found = {}
-    for who, client in readers._asdict().items():
-        for path in (*_PATHS, *_CONSOLE_ONLY, *(f"/api/v1{path}" for path in (*_PATHS, *_API_ONLY))):
-            if who == "admin" or not any(part in path for part in _ONLY_FOR_ADMINS):
-                found[who, path] = statistics.median(_milliseconds(client, path) for _ in range(repeats))
-    return found
 
 
 async def _vacuum(url):
@@ -163,15 +93,6 @@ async def _vacuum(url):
     connection = await asyncpg.connect(url)
     await connection.execute("vacuum analyze")
     await connection.close()
-
-
-def _milliseconds(client, path):
-    began = time.perf_counter()
-    response = client.api.get(client.url + path, follow_redirects=True)
-    took = (time.perf_counter() - began) * 1000
-    if not response.is_success:
-        ok(response)
-    return took
 
 
 def _automation(number):
@@ -195,15 +116,15 @@ def _add_runs(deployment, count, busy):
     deployment.sql(_STEPS, record=_RECORD, first=keys["first"] + max(count - _BATCH, 0) * keys["stride"])
 
 
-def _add_the_rest(deployment):
+def _add_the_rest(deployment, few, records):
     asking = {"steps": [{"approval": {"approvers": ["admin@example.com"], "message": "Go on?"}}]}
     orders = {"fields": {"name": "text", "total": "number"}}
     deployment.apply({"workflows": {"asking": asking}, "tables": {"orders": orders}})
-    for number in range(_SECRETS):
+    for number in range(few):
         secret = {"value": "made up", "project": f"team-{number % PROJECTS}"}
         ok(deployment.api.put(f"/secrets/secret-{number}", json=secret))
-    for _ in range(_WAITING):
+    for _ in range(few):
         ok(deployment.api.post("/workflows/asking/run", json={}))
-    rows = "name,total\n" + "".join(f"Order {number},{number * 7 % 1000}\n" for number in range(_ROWS))
+    rows = "name,total\n" + "".join(f"Order {number},{number * 7 % 1000}\n" for number in range(records))
     job = ok(deployment.api.post("/tables/orders/import", content=rows))["id"]
     eventually(lambda: ok(deployment.api.get(f"/tables/orders/rebuilds/{job}"))["status"] == "finished", 120)

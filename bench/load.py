@@ -7,6 +7,7 @@ import re
 import time
 from typing import NamedTuple
 
+import aiohttp
 import httptools
 
 from tests.harness import native_headers
@@ -75,6 +76,21 @@ async def paced(ports, requests, per_second, until=lambda: False):
     for connection in idle:
         connection.transport.close()
     return sent
+
+
+async def calls(deployment, path, bodies, callers):
+    """POSTs to the API."""
+    pending, headers = iter(bodies), {"authorization": f"Bearer {deployment.token}"}
+
+    async def call_on(session):
+        for body in pending:
+            async with session.post(f"{deployment.url}/api/v1{path}", json=body) as answer:
+                if not answer.ok:
+                    raise RuntimeError(f"{path}: {answer.status} {await answer.text()}")
+                await answer.read()
+
+    async with aiohttp.ClientSession(headers=headers) as session:
+        await asyncio.gather(*(call_on(session) for _ in range(callers)))
 
 
 async def _send(port, pending, sent):

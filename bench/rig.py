@@ -9,7 +9,10 @@ from functools import cached_property
 import uvloop
 
 from bench.sink import Sink
+from tests.harness import MailSink, Servers
+from tests.harness.model_server import ModelServer
 from tests.servers import Kafka, Postgres, Redis
+from tests.servers.dovecot import Dovecot
 
 
 class Rig(contextlib.ExitStack):
@@ -34,6 +37,9 @@ class Rig(contextlib.ExitStack):
     def folder(self):
         return tempfile.TemporaryDirectory(dir=self._root)
 
+    def servers(self):
+        return Servers(self.kafka, self.postgres, self.redis)
+
     @cached_property
     def kafka(self):
         return self.enter_context(Kafka())
@@ -45,6 +51,18 @@ class Rig(contextlib.ExitStack):
     @cached_property
     def redis(self):
         return self.enter_context(Redis())
+
+    @cached_property
+    def dovecot(self):
+        return self.enter_context(Dovecot())
+
+    @cached_property
+    def mail_sink(self):
+        return self.enter_context(MailSink())
+
+    @cached_property
+    def model(self):
+        return self.enter_context(ModelServer())
 
     @cached_property
     def durable_redis(self):

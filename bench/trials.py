@@ -4,7 +4,7 @@ import contextlib
 import sys
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -31,14 +31,18 @@ class Trial:
     results: Results
     give_way: Callable = lambda: None
     """Lets the other systems have a round."""
+    scale: int = 1
 
     def size(self, usual):
-        return self.options.runs or usual
+        return (self.options.runs or usual) * self.scale
 
     def record(self, case, figures):
-        self.results.add(case, self.name, figures)
+        self.results.add(case, self.name if self.scale == 1 else f"{self.name}, {self.scale}x", figures)
         metric, value = next(iter(figures.items()))
         print(f"{self.name}: {case}: {metric} {number(value)}", file=sys.stderr)
+
+    def unrecorded(self):
+        return replace(self, results=Results())
 
     def repeat(self, case, measure):
         for _ in range(self.options.rounds):
@@ -67,10 +71,11 @@ def run_all(scenarios, systems, options, results):
 def _run_system(rig, name, scenarios, options, results, give_way=Trial.give_way):
     with contextlib.ExitStack() as running:
         system = None
-        for title, scenario in scenarios.items():
+        planned = [(title, one, scale) for title, one in scenarios.items() for scale in one.scales]
+        for title, scenario, scale in planned:
             try:
                 system = system or running.enter_context(SYSTEMS[name](rig))
-                scenario.measure(Trial(name, system, options, results, give_way))
+                scenario.measure(Trial(name, system, options, results, give_way, scale))
                 spent = scenario.leaves_work
             except Exception as error:
                 traceback.print_exc()

@@ -3,7 +3,19 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from bench.scenarios import aging, latency, mail, memory, rates, rehearsal, replay, schedules
+from bench.scenarios import (
+    aging,
+    interfaces,
+    latency,
+    mail,
+    memory,
+    rates,
+    rehearsal,
+    replay,
+    schedules,
+    steps,
+    triggers,
+)
 from bench.systems import OURS
 
 
@@ -14,6 +26,8 @@ class Scenario(NamedTuple):
     """Whether the next scenario needs a new deployment."""
     alternates: bool = False
     """Whether all systems are up together and take their rounds in turn."""
+    scales: tuple = (1,)
+    """The multiples of its usual size at which it is measured."""
 
 
 SCENARIOS = {
@@ -31,6 +45,8 @@ SCENARIOS = {
     "waiting": Scenario(memory.waiting, leaves_work=True),
     "backlog": Scenario(memory.backlog, leaves_work=True),
     "rehearsal": Scenario(rehearsal.rehearsal, leaves_work=True),
-    "pages": Scenario(aging.pages, leaves_work=True),
+    "triggers": Scenario(triggers.triggers, leaves_work=True, scales=(1, 10)),
+    "steps": Scenario(steps.steps, leaves_work=True, scales=(1, 10)),
+    "interfaces": Scenario(interfaces.interfaces, leaves_work=True, scales=(1, 10)),
     "soak": Scenario(aging.soak, leaves_work=True),
 }

@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import func, insert, literal_column, select
 
-from bench import history, rounds, tuning
+from bench import rounds, tuning
 from bench.rounds import Job
 from bench.systems import SYSTEMS
 from firelane_store.schema.runs import fires, runs, steps
@@ -36,15 +36,6 @@ def soak(trial):
     }
     trial.record("soak", summary)
     _against_a_new_one(trial, job, doors, tuning.runs_for(trial, job, rate, 2))
-
-
-def pages(trial):
-    """Each page and list call, with 5,000 automations and a million runs."""
-    readers = history.fill(trial.system.deployment, runs=trial.size(1_000_000))
-    found = history.timings(readers)
-    slowest = sorted(found, key=found.get, reverse=True)
-    figures = {f"ms: {path} for {who}": found[who, path] for who, path in slowest[:5]}
-    trial.record("pages", {"median ms": statistics.median(found.values()), "calls": len(found), **figures})
 
 
 def _against_a_new_one(trial, job, doors, count):

@@ -10,8 +10,10 @@ from yarl import URL
 
 from bench.load import Door
 from firelane_store.sequence import seq_at
-from tests.harness import Deployment, Servers
+from tests.harness import Deployment
+from tests.harness.client import ok
 from tests.harness.deployment import COMMAND
+from tests.mailbox_account import Account, Submission
 
 # The first condition lets the query use the partial index that leaves out successes.
 _UNFINISHED = "SELECT 1 FROM runs WHERE status <> 'succeeded' AND status IN ('queued', 'running') LIMIT 1"
@@ -30,6 +32,21 @@ class Firelane(contextlib.ExitStack):
         self.logs, self.smtp_port = self.deployment.logs, self.deployment.smtp_port
         self._store = self.enter_context(contextlib.closing(self._connect()))
         return self
+
+    def equip(self):
+        """Restart with outgoing mail and a model, and lift the limits on how often a person may ask."""
+        self.deployment.stop()
+        mail = {"FIRELANE_SMTP_URL": self.rig.mail_sink.url, "FIRELANE_MAIL_FROM": "firelane@example.com"}
+        self.deployment.env |= mail | self.rig.model.env
+        self.deployment.start()
+        limits = {"run_now_per_minute": 100_000, "ai": {"daily_limit": 100_000}}
+        ok(self.deployment.api.patch("/settings", json=limits))
+
+    def mailbox(self):
+        smtp = Submission(self.rig.dovecot, starttls=True)
+        smtp.controller.start()
+        self.callback(smtp.controller.stop)
+        return Account(self.deployment, self.rig.dovecot, smtp, starttls=True)
 
     def tunings(self, job):
         return []
@@ -54,7 +71,9 @@ class Firelane(contextlib.ExitStack):
         return names
 
     def doors(self, automation, copies=1):
-        names = self.add({"trigger": {"webhook": {}}, **automation}, copies)
+        return self.doors_of(self.add({"trigger": {"webhook": {}}, **automation}, copies))
+
+    def doors_of(self, names):
         urls = {name: URL(self.deployment.webhook_urls[name]) for name in names}
         return [
             Door([url.port], url.path, self.deployment.webhook_secrets[name]) for name, url in urls.items()
@@ -96,7 +115,7 @@ class Embedded(Firelane):
 
 class OnKafka(Firelane):
     def __init__(self, rig):
-        super().__init__(rig, Servers(rig.kafka, rig.postgres, rig.redis))
+        super().__init__(rig, rig.servers())
 
     def _connect(self):
         import psycopg
