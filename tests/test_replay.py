@@ -85,7 +85,7 @@ def test_a_failed_rerun_is_rerun_until_one_succeeds_and_then_only_by_force(firel
     assert replayed(firelane, automation=name)["count"] == 0
 
 
-def test_a_rerun_takes_the_current_definition_and_can_keep_finished_steps(firelane, sink):
+def test_a_rerun_takes_the_current_definition_and_keeps_the_steps_that_had_an_effect(firelane, sink):
     first, broken, fixed = sink.target(), sink.target(status=500), sink.target()
     name = firelane.add([call(first), call(broken)])
     original = firelane.wait_run(firelane.fire(name, {"n": 7}), "partly_failed")["id"]
@@ -98,10 +98,34 @@ def test_a_rerun_takes_the_current_definition_and_can_keep_finished_steps(firela
     edit(when={"all": [{"field": "webhook.n", "equals": 8}]})
     firelane.wait_run(ok(firelane.api.post(f"/runs/{original}/rerun"))["run_id"], "skipped")
     edit()
-    run = answered(firelane, "rerun", original, "--from-failed-step", "--wait")
+    run = answered(firelane, "rerun", original, "--wait")
     assert (run["rerun_of"], run["version"], run["started_by"]) == (original, 3, "admin")
     assert (numbers(first), numbers(fixed)) == ([7], [7])
     assert problem(firelane.api.post(f"/runs/{original}/rerun"), 409)["run_id"] == run["id"]
+    assert "Pass --force" in said(firelane, "rerun", original, status=1)
+
+
+def test_effects_are_repeated_only_on_request_even_after_a_stop_or_an_edit(firelane, sink):
+    paid, added = sink.target(), sink.target()
+    name = firelane.add([call(paid), *HOLD])
+
+    def stopped(id):
+        firelane.wait_run(id, "waiting")
+        ok(firelane.api.post(f"/runs/{id}/cancel"))
+        return firelane.wait_run(id, "cancelled")["id"]
+
+    original = stopped(firelane.fire(name, {"n": 1}))
+    assert replayed(firelane, automation=name, status="cancelled")["count"] == 1
+    stopped(eventually(lambda: firelane.runs(name)[1:])[0]["id"])
+    assert numbers(paid) == [1]
+
+    # By its place alone, the new step would pass for the one that was done, which would then run again.
+    steps = [call(added), call(paid)]
+    firelane.apply({"automations": {name: {"trigger": {"webhook": {}}, "steps": steps}}})
+    assert passed_over(replayed(firelane, automation=name, status="cancelled")) == {"steps_changed": 1}
+    assert "--from-start" in said(firelane, "rerun", original, status=1)
+    answered(firelane, "rerun", original, "--from-start", "--wait")
+    assert (numbers(added), numbers(paid)) == ([1], [1, 1])
 
 
 def test_skipped_deliveries_can_be_rerun_and_forged_ones_never(firelane, sink):

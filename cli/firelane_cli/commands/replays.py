@@ -23,10 +23,18 @@ _COLUMNS: Columns = {
     "NOTE": "error",
 }
 _SPAN = re.compile(r"(?:(?P<partition>\d+):)?(?P<first>\d+)(?P<dash>-(?P<last>\d+)?)?", re.ASCII)
+_WAYS_PAST = {
+    "already_rerun": "Pass --force to run it again.",
+    "steps_changed": "Pass --from-failed-step to keep those steps as they were done, or --from-start.",
+}
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 120
 
-_from_failed_step = click.option("--from-failed-step", is_flag=True, help="Keep the steps that succeeded.")
+_from_failed_step = click.option(
+    "--from-failed-step/--from-start",
+    default=None,
+    help="Keep the steps that succeeded, or do them again. Default: keep them if one had an effect.",
+)
 _force = click.option("--force", is_flag=True, help="Even where a rerun has succeeded or is live.")
 
 
@@ -106,7 +114,10 @@ def _told(replay: Any, opening: str) -> list[str]:
     else:
         records = f"{counted(replay['count'], 'record')} of {replay['topic']}"
         lines = [f"{opening} redeliver {records}. Without a run: {replay['without_run']:,}."]
-    return lines + [f"Passing over {one['count']:,}, where {one['detail']}." for one in replay["passed_over"]]
+    for one in replay["passed_over"]:
+        way = _WAYS_PAST.get(one["reason"], "")
+        lines.append(f"Passing over {one['count']:,}, where {one['detail']}. {way}".rstrip())
+    return lines
 
 
 def _ending(job: Any) -> list[str]:
@@ -153,10 +164,15 @@ def replays(id: str | None, limit: int, as_json: bool) -> None:
 @_force
 @click.option("--wait", is_flag=True, help="Show the new run once it has ended; exit 1 unless it succeeded.")
 @json_option
-def rerun(id: str, wait: bool, as_json: bool, **options: bool) -> None:
+def rerun(id: str, wait: bool, as_json: bool, **options: bool | None) -> None:
     """Run one ended run again, on the current definition."""
     api = Client.find()
-    started = api.post("runs", id, "rerun", body=options)
+    try:
+        started = api.post("runs", id, "rerun", body=options)
+    except Refused as refusal:
+        if way := _WAYS_PAST.get(refusal.problem.get("reason", "")):
+            raise Failure(refusal.message, way) from None
+        raise
     if wait:
         run_reports.watch(api, started["run_id"], as_json)
     else:

@@ -68,6 +68,10 @@ class Visit:
         value = self.form.get(field)
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
 
+    def choice(self, field: str) -> bool | None:
+        """A `yes` or a `no`, which may be left open."""
+        return {"yes": True, "no": False}.get(self.text(field))
+
     def url_with(self, **changes: Any) -> str:
         """This page's URL with other query parameters. None removes one."""
         kept = [pair for pair in self.request.query_params.multi_items() if pair[0] not in changes]

@@ -31,6 +31,7 @@ class ProblemDocument(TypedDict):
     detail: str
     errors: NotRequired[list[FieldError]]
     run_id: NotRequired[str]
+    reason: NotRequired[str]
     retry_after: NotRequired[float]
 
 

@@ -74,7 +74,7 @@ async def stop(visit: TheVisit, id: str) -> Response:
 
 @router.post("/runs/{id}/rerun")
 async def rerun(visit: TheVisit, id: str) -> Response:
-    request = Rerun(from_failed_step=bool(visit.text("from_failed_step")), force=bool(visit.text("force")))
+    request = Rerun(from_failed_step=visit.choice("from_failed_step"), force=bool(visit.text("force")))
     try:
         new = (await jobs.rerun(visit.context, visit.caller, id, request))["run_id"]
     except Conflict as conflict:

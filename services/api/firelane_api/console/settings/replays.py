@@ -14,14 +14,13 @@ from firelane_api.operations.replaying.orders import NewReplay
 router = pages()
 
 _TEXTS = ("mode", "automation", "status", "topic", "since", "until")
-_SWITCHES = ("from_failed_step", "force")
-_FIELDS = (*_TEXTS, *_SWITCHES, "rate")
+_FIELDS = (*_TEXTS, "from_failed_step", "force", "rate")
 
 
 @router.get("/settings/replays")
 async def listing(visit: TheVisit) -> Response:
     asked = {name: visit.request.query_params.get(name, "") for name in _FIELDS}
-    return await _page(visit, asked | {"from_failed_step": "on"})
+    return await _page(visit, asked)
 
 
 @router.post("/settings/replays")
@@ -50,7 +49,8 @@ async def cancel(visit: TheVisit, id: str) -> Response:
 async def _replayed(visit: Visit, typed: dict[str, str], dry_run: bool) -> Replay:
     request = {
         **{name: typed[name] or None for name in _TEXTS},
-        **{name: bool(typed[name]) for name in _SWITCHES},
+        "from_failed_step": visit.choice("from_failed_step"),
+        "force": bool(typed["force"]),
         "rate": whole(typed["rate"]),
         "dry_run": dry_run,
     }

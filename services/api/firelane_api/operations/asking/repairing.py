@@ -15,8 +15,9 @@ from firelane_api.context import Context
 from firelane_api.errors import Conflict, Gone, Refused, unacceptable
 from firelane_api.operations import applying, defined, starting
 from firelane_api.operations.applying import Applied, Options
-from firelane_api.operations.asking import evidence, retesting
+from firelane_api.operations.asking import evidence
 from firelane_api.operations.replaying import jobs
+from firelane_api.operations.replaying.orders import Rerun
 from firelane_contracts import jsontext
 from firelane_contracts.model import Kind, Model
 from firelane_platform.vault import Vault, WrongKey
@@ -62,8 +63,7 @@ async def confirm(context: Context, caller: Caller, name: str, confirmation: Con
     await context.store.read(_must_be_as_it_was, caller, name, repair)
     applied = await applying.apply(context, caller, repair.file, repair.options(dry_run=False))
     try:
-        how = await context.store.read(retesting.safe_rerun, name, repair.failed_run)
-        started = await jobs.rerun(context, caller, repair.failed_run, how)
+        started = await jobs.rerun(context, caller, repair.failed_run, Rerun())
     except Refused as refused:
         return {"applied": applied, "run_id": None, "not_run": refused.detail}
     return {"applied": applied, "run_id": started["run_id"], "not_run": None}

@@ -18,6 +18,7 @@ class Attempt(NamedTuple):
     seq: int
     id: str
     definition_id: str
+    version: int
     trigger: str
     status: RunStatus
     reason: str | None
@@ -25,6 +26,11 @@ class Attempt(NamedTuple):
     started_at: float | None
     ended_at: float | None
     rerun_of: str | None
+
+    @property
+    def is_half_done(self) -> bool:
+        """It stopped on its way, perhaps after an effect. One that is merely `failed` had none."""
+        return bool(self.started_at) and self.status in ("partly_failed", "timed_out", "cancelled")
 
     @property
     def flaw(self) -> str | None:
@@ -46,8 +52,13 @@ class Attempts(list[Attempt]):
 
     @property
     def source(self) -> Attempt:
-        """The last that started, since one that did not has no steps for a rerun to keep."""
-        return next((one for one in reversed(self) if one.started_at), self[-1])
+        """The last that started, since one that did not has no steps for a rerun to keep.
+
+        One that failed before any effect gives way to an earlier one, whose effects still stand.
+        """
+        started = [one for one in self if one.started_at] or self
+        counting = [one for one in started if one.status != "failed"]
+        return counting[-1] if counting and counting[-1].is_half_done else started[-1]
 
 
 def where(connection: Connection, *conditions: ColumnElement[bool], most: int | None = None) -> list[Attempt]:

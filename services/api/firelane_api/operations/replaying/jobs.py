@@ -108,10 +108,10 @@ def _one_rerun(connection: Connection, caller: Caller, order: Order, id: str) ->
     (made,) = reruns.make(connection, order, [delivery])
     if made == "already_rerun":
         other = delivery.settling or delivery[-1]
-        detail = f"It was rerun as {other.id} ({other.status}). With force it runs again all the same."
-        raise Conflict(detail, run_id=other.id)
+        detail = f"It was rerun as {other.id} ({other.status}), so it runs again only if that is forced."
+        raise Conflict(detail, run_id=other.id, reason=made)
     if isinstance(made, str):
-        raise Conflict(f"The run cannot be rerun: {reruns.OBSTACLES[made]}.")
+        raise Conflict(f"The run cannot be rerun: {reruns.OBSTACLES[made]}.", reason=made)
     return made
 
 

@@ -35,8 +35,8 @@ class Span(Model):
 
 
 class Rerun(Model):
-    from_failed_step: bool = False
-    """Keep the steps that succeeded."""
+    from_failed_step: bool | None = None
+    """Whether to keep the steps that succeeded. Default: if the run stopped after it had an effect."""
     force: bool = False
     """Also run a delivery again whose rerun has succeeded or is live."""
 
@@ -83,7 +83,7 @@ class Order(BaseModel):
     topic: Topic
     offsets: list[Span] | None
     rate: int | None
-    from_failed_step: bool
+    from_failed_step: bool | None
     force: bool
 
     @classmethod

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from firelane_api.context import Context
-from firelane_api.operations.replaying import attempts
+from firelane_api.operations.replaying import attempts, effects
 from firelane_api.operations.replaying.attempts import Attempt, Attempts
 from firelane_api.operations.replaying.orders import Batch, Order
 from firelane_contracts import bodies, ids, topics
@@ -38,6 +38,7 @@ OBSTACLES = {
     "archived": "its automation or workflow is archived or in the trash",
     "trigger_changed": "its automation now has another kind of trigger",
     "trigger_closed": "its sender was let in by an open email trigger, which has been closed",
+    "steps_changed": "it has already sent or changed something, and the steps that it finished have changed",
 }
 
 _BATCH_BYTES = 8 * 2**20
@@ -63,7 +64,7 @@ def make(connection: Connection, order: Order, deliveries: Sequence[Attempts]) -
     wanted = [one for one in deliveries if not _obstacle(order, one)]
     query = select(fires).where(among(fires.c.seq, [one.source.seq for one in wanted]))
     records = {seq: record for seq, record in connection.execute(query)}
-    targets = _Targets(connection, {one.source.definition_id for one in wanted})
+    targets = _Targets(connection, order, [one.source for one in wanted])
     return [
         _obstacle(order, one) or targets.rerun(order, one, records.get(one.source.seq)) for one in deliveries
     ]
@@ -135,14 +136,17 @@ def _obstacle(order: Order, delivery: Attempts) -> str | None:
 class _Targets:
     """The present versions of some automations and workflows."""
 
-    def __init__(self, connection: Connection, wanted: set[str]) -> None:
+    def __init__(self, connection: Connection, order: Order, sources: Sequence[Attempt]) -> None:
         self._connection = connection
+        wanted = {one.definition_id for one in sources}
         states = lifecycle.load(connection, among(automations.c.id, wanted), lock=False)
         self._entries = {state.plan.id: state.entry() for state in states}
         query = select(definitions.c.id, definitions.c.version).where(
             among(definitions.c.id, wanted), definitions.c.trashed_at.is_(None)
         )
         self._versions = {id: version for id, version in connection.execute(query)}
+        undecided = sources if order.from_failed_step is None else ()
+        self._can_go_on = effects.can_go_on(connection, undecided, self._versions)
 
     def rerun(self, order: Order, delivery: Attempts, record: bytes | None) -> Made | str:
         if record is None:
@@ -164,6 +168,8 @@ class _Targets:
         own = fire.refusal.delivery if fire.refusal and len(delivery) == 1 and not order.force else None
         if own and admission.known(self._connection, [own]):
             return "retried"
+        if (goes_on := self._can_go_on.get(delivery.source.seq)) is False:
+            return "steps_changed"
         changes = {
             "id": own or ids.derived(fire.definition, "rerun", delivery[-1].id),
             "rerun_of": delivery.source.id,
@@ -171,7 +177,7 @@ class _Targets:
             "status": entry.status if entry else "active",
             "at": time.time(),
             "by": order.by,
-            "from_failed_step": order.from_failed_step or None,
+            "from_failed_step": order.from_failed_step or goes_on,
             **dict.fromkeys(("refusal", "digest", "timing", "traceparent")),
         }
         return Made(fire.model_copy(update=changes), entry)

@@ -1,0 +1,47 @@
+"""Where a rerun starts, so that it does not do again what an earlier attempt has already done."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, false, select
+
+from firelane_api.operations.replaying.attempts import Attempt
+from firelane_contracts import progress
+from firelane_contracts.definitions.steps import Step, walk
+from firelane_contracts.progress import StepRecord
+from firelane_platform.database.sql import among
+from firelane_store import plans
+from firelane_store.schema.runs import steps
+
+_TOP_LEVEL = select(steps.c.run_seq, steps.c.path, steps.c.record).where(
+    among(steps.c.run_seq, "seqs"), steps.c.nested == false()
+)
+
+
+def can_go_on(
+    connection: Connection, sources: Collection[Attempt], versions: dict[str, int]
+) -> dict[int, bool]:
+    """By seq, for each that stopped after an effect: whether these `versions` can go on from there."""
+    stopped = [one for one in sources if one.is_half_done and one.definition_id in versions]
+    records: defaultdict[int, dict[int, StepRecord]] = defaultdict(dict)
+    for seq, path, record in connection.execute(_TOP_LEVEL, {"seqs": [one.seq for one in stopped]}):
+        records[seq][int(path)] = progress.read(record)
+    pairs = {
+        one.seq: ((one.definition_id, one.version), (one.definition_id, versions[one.definition_id]))
+        for one in stopped
+        if any("effect" in record for record in records[one.seq].values())
+    }
+    found = plans.load(connection, {version for pair in pairs.values() for version in pair})
+    return {
+        seq: then == now or _done(found[then].steps, records[seq]) == _done(found[now].steps, records[seq])
+        for seq, (then, now) in pairs.items()
+    }
+
+
+def _done(taken: list[Step], records: dict[int, StepRecord]) -> Any:
+    """Of a loop that was left half done only the layout counts, since the repair is likely to be in it."""
+    finished = sum(record["status"] == "succeeded" for record in records.values())
+    begun = finished + ("effect" in records.get(finished, ()))
+    layout = [(place, step.kind, step.id) for place, step in walk(taken[:begun])]
+    return [step.written() for step in taken[:finished]], layout
