@@ -125,6 +125,9 @@ def test_the_key_file_of_up_is_rotated(deploy, sink):
     key.rename(firelane.data / "secret-key-next")
     key.write_text(before)
     assert "cut short" in said(firelane, "doctor", "--data", firelane.data, status=1)
+    firelane.start()
+    works()
+    firelane.stop()
     said(firelane, "rotate-key", "--data", firelane.data)
     assert key.read_text() == after
     firelane.start()

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.cli_calls import Shell, curl_in, out, parsed, paste, refusal
-from tests.harness import Sink
+from tests.harness import Sink, eventually
 from tests.servers import free_port
 
 HELLO = """
@@ -30,7 +30,8 @@ def shell(tmp_path):
 def test_the_first_banner_has_a_curl_and_the_next_has_no_credential(shell):
     with shell.up("hello.yaml") as up:
         banner = up.stdout.read_text()
-        assert "-01-01T00:00:00Z" in banner
+        assert "-01-01T00:00:00Z" in banner and "/hooks/" not in banner and "whsec_" not in banner
+        assert (set_aside := shell.folder / ".firelane/new-webhooks").stat().st_mode & 0o777 == 0o600
         for program in filter(shutil.which, ("sh", "bash", "zsh")):
             id = paste(curl_in(banner), program)["executionId"]
             assert "Hello Ada" in out(shell.cli("runs", id, "--follow", cwd="/"))
@@ -43,6 +44,7 @@ def test_the_first_banner_has_a_curl_and_the_next_has_no_credential(shell):
         slow.chmod(0o755)
         assert not paste(curl_in(banner), env={"PATH": f"{shell.folder}:{os.environ['PATH']}"}).get("success")
     assert (up.returncode, list(shell.folder.glob("state/firelane/*"))) == (0, [])
+    assert not set_aside.exists()
 
     with shell.up("hello.yaml") as up:
         banner = up.stdout.read_text()
@@ -55,12 +57,13 @@ def test_the_first_banner_has_a_curl_and_the_next_has_no_credential(shell):
     ("flags", "public", "shown"),
     [([], True, False), (["--show-secrets"], True, True), (["--hide-secrets"], False, False)],
 )
-def test_a_public_webhooks_credentials_stay_out_of_captured_output(shell, flags, public, shown):
+def test_credentials_stay_out_of_captured_output(shell, flags, public, shown):
     env = {"FIRELANE_ADMIN_TOKEN": (token := "t" * 40)}
     env |= {"FIRELANE_HOOKS_URL": "https://hooks.example.com"} if public else {}
     with shell.up("hello.yaml", *flags, env=env) as up:
+        eventually(lambda: "admin's password" in up.stdout.read_text())
         written = up.stdout.read_text() + up.stderr.read_text()
-    assert ("whsec_" in written, "/hooks/" in written) == (shown, shown)
+    assert {mark in written for mark in ("whsec_", "/hooks/", "/setup/")} == {shown}
     assert token not in written and "FIRELANE_ADMIN_TOKEN" in written
 
 

@@ -1,7 +1,5 @@
 """The first admin's link, and signing in by OIDC. Neither depends on the bus, so both run embedded."""
 
-import re
-
 import httpx
 import pytest
 from joserfc import jwt
@@ -9,10 +7,10 @@ from joserfc.jwk import ECKey, OctKey
 
 from tests.api_calls import get, problem
 from tests.cli_calls import out
-from tests.harness import Deployment, eventually
+from tests.harness import Deployment
 from tests.harness.client import ok
 from tests.harness.identity_provider import CLIENT, SECRET, IdentityProvider
-from tests.harness.people import PASSWORD, Session
+from tests.harness.people import PASSWORD, Session, setup_link
 
 PUBLIC = "https://firelane.example"
 
@@ -52,8 +50,9 @@ def through(site, provider, next="/runs", tamper=lambda url: url, **claims):
     return ended.headers["location"], cookie and Session(site.url, cookie)
 
 
-def test_the_first_start_prints_a_link_that_makes_the_admin_once(site):
-    (link,) = eventually(lambda: re.findall(rf"{PUBLIC}/setup/\S+", site.logs()))
+def test_the_first_start_leads_to_a_link_that_makes_the_admin_once_and_logs_none(site):
+    assert f"firelane people link --data {site.data}" in site.logs() and "/setup/" not in site.logs()
+    assert (link := setup_link(site)).startswith(f"{PUBLIC}/setup/")
     assert ok(site.http.get(call(site, link))) == {"purpose": "setup", "email": None, "role": "admin"}
     problem(site.api.post("/people/admin/reset"), 403)
     problem(site.http.post(call(site, link), json={"password": PASSWORD}), 422)

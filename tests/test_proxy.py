@@ -11,7 +11,7 @@ import trustme
 
 from tests.harness import eventually
 from tests.harness.client import ok
-from tests.harness.people import PASSWORD
+from tests.harness.people import PASSWORD, setup_link
 from tests.harness.senders import native_headers
 from tests.servers import free_port
 from tests.servers.nginx import Nginx
@@ -51,7 +51,8 @@ def test_the_documented_proxy_serves_the_console_and_webhooks(deploy, tmp_path):
         return client.post("/sign-in", data=form, headers=headers)
 
     with Nginx(documented(places), port) as nginx, visitor("127.0.0.2") as ann, visitor("127.0.0.3") as other:
-        setup = re.search(f"{base}/setup/(\\S+)", firelane.logs())[1]
+        setup = setup_link(firelane).removeprefix(f"{base}/setup/")
+        assert "/setup/" not in firelane.logs()
         assert ann.get(f"/setup/{setup}").status_code == 200
         ok(ann.post(f"/api/v1/links/{setup}", json={"password": PASSWORD}))
         ann.cookies.clear()

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.gestures import add_step, confirm, follow, press
 from tests.harness import eventually
-from tests.harness.people import PASSWORD
+from tests.harness.people import PASSWORD, setup_link
 
 pytestmark = pytest.mark.only("embedded", because="a page cannot tell which bus is behind it")
 
@@ -24,7 +24,7 @@ def begin_automation(page, name, trigger):
 def test_from_first_start_to_a_failure_that_is_rerun_and_approved(deploy, new_page, sink, axe):
     site, target = deploy(env={"FIRELANE_ADMIN_EMAIL": ""}), sink.target(status=400)
     page = new_page(site)
-    page.goto(eventually(lambda: re.search(r"http\S+/setup/\S+", site.logs()))[0])
+    page.goto(setup_link(site))
     page.get_by_label("Email address").fill("ann@example.com")
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_label("Repeat it").fill(PASSWORD)

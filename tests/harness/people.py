@@ -64,6 +64,13 @@ def admin_session(firelane):
     return firelane.admin_session
 
 
+def setup_link(firelane):
+    """As the first start says to get it, when its output is not a terminal."""
+    done = firelane.cli("people", "link", "--data", firelane.data)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
 def link_call(link):
     """Where the API takes a link to one of the console's pages."""
     base, _, token = link.rsplit("/", 2)

@@ -1,6 +1,7 @@
 """The commands that run Firelane itself."""
 
 import gc
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
@@ -33,8 +34,7 @@ _smtp_port = click.option(
 @click.option(
     "--show-secrets/--hide-secrets",
     default=None,
-    help="Whether to print URLs, addresses and new secrets. "
-    "Default: on a terminal; elsewhere only for a new webhook that is served on loopback.",
+    help="Whether to print URLs, addresses, new secrets and the setup link. Default: only on a terminal.",
 )
 def up(
     files: tuple[BinaryIO, ...], data: Path, port: int, smtp_port: int, host: str, show_secrets: bool | None
@@ -54,14 +54,15 @@ def up(
     from firelane_cli.welcome import Welcome
 
     listening = starting.Listening(host, port, smtp_port)
+    show = sys.stdout.isatty() if show_secrets is None else show_secrets
     with ExitStack() as until_exit:
-        welcome = Welcome(DataFolder(data), listening, show_secrets, until_exit)
+        welcome = Welcome(DataFolder(data), listening, show, until_exit)
         # In a thread, since it calls the API that this loop serves.
         starting.up(
             data,
             listening,
             lambda settings: asyncio.to_thread(welcome, settings, projects),
-            offer_setup=show_secrets is not False,
+            show_link=show
         )
 
 
@@ -83,7 +84,7 @@ def migrate() -> None:
     """Create or upgrade the tables and topics."""
     from firelane_cli.hosting import starting
 
-    starting.migrate()
+    starting.migrate(show_link=sys.stdout.isatty())
     click.echo("The tables and topics are up to date.")
 
 

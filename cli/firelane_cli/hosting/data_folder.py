@@ -17,6 +17,9 @@ class DataFolder:
         self.blobs = self.path / "blobs"
         self.secret_key = self.path / "secret-key"
         self.admin_token = self.path / "admin-token"
+        self.new_webhooks = self.path / "new-webhooks"
+        # Exists only during a rotation, or after one that was cut short.
+        self.next_secret_key = self.path / "secret-key-next"
         # Left by `firelane move`.
         self.moved = self.path / "moved"
 

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import click
@@ -27,7 +28,7 @@ WhenReady = Callable[[Settings], Awaitable[None]]
 
 
 def up(
-    data: Path, listening: Listening, when_ready: WhenReady | None = None, offer_setup: bool = True
+    data: Path, listening: Listening, when_ready: WhenReady, *, show_link: bool
 ) -> None:
     folder = DataFolder(data)
 
@@ -40,10 +41,8 @@ def up(
 
         async def greet(settings: Settings) -> None:
             assert backends.database is not None
-            if when_ready:
-                await when_ready(settings)
-            if offer_setup:
-                await _offer_setup(backends.database, settings)
+            await when_ready(settings)
+            await _offer_setup(backends.database, settings, show_link, f" --data {quote(str(folder.path))}")
 
         await _host(settings, backends, SERVICES, listening, greet)
 
@@ -66,11 +65,11 @@ def serve(name: str, listening: Listening) -> None:
     _run(run())
 
 
-def migrate() -> None:
+def migrate(*, show_link: bool) -> None:
     settings = configuring.read()
     configuring.require(settings, ("database_url", "kafka_bootstrap"), "migrate")
     configure_logging("warning", "migrate")
-    _run(_migrate_servers(settings, offer_setup=True))
+    _run(_migrate_servers(settings, lambda database: _offer_setup(database, settings, show_link)))
 
 
 async def _open_embedded(settings: Settings, folder: DataFolder) -> Backends:
@@ -84,7 +83,7 @@ async def _open_embedded(settings: Settings, folder: DataFolder) -> Backends:
     return backends
 
 
-async def _migrate_servers(settings: Settings, *, offer_setup: bool = False) -> None:
+async def _migrate_servers(settings: Settings, then: Callable[[Database], Awaitable[None]] | None = None) -> None:
     from firelane_platform.bus.kafka import KafkaBus
 
     database, bus = wiring.postgres(settings, statement_seconds=None), KafkaBus(settings)
@@ -92,17 +91,19 @@ async def _migrate_servers(settings: Settings, *, offer_setup: bool = False) -> 
         stack.push_async_callback(database.close)
         stack.push_async_callback(bus.close)
         await _migrate(database, bus)
-        if offer_setup:
-            await _offer_setup(database, settings)
+        if then:
+            await then(database)
 
 
-async def _offer_setup(database: Database, settings: Settings) -> None:
+async def _offer_setup(database: Database, settings: Settings, show_link: bool, options: str = "") -> None:
+    """The link makes an admin of whoever reads it, so where output may be kept none is made."""
     from firelane_api.operations.people import links
 
-    if link := await database.write(links.for_setup, settings.public_url):
-        click.echo(
-            f"\nChoose the admin's password for the console (the link works once, for a day):\n  {link}"
-        )
+    opening = "\nChoose the admin's password for the console"
+    if show_link and (link := await database.write(links.for_setup, settings.public_url)):
+        click.echo(f"{opening} (the link works once, for a day):\n  {link}")
+    elif await database.read(links.awaits_setup):
+        click.echo(f"{opening}. For the one-time link, run here:\n  firelane people link{options}")
 
 
 async def _migrate(database: Database, bus: Bus) -> None:

@@ -14,7 +14,6 @@ from firelane_cli.client import Client, Refused
 from firelane_cli.hosting import wiring
 from firelane_cli.hosting.data_folder import DataFolder
 from firelane_cli.output import Failure, counted
-from firelane_cli.upkeep.key_file import next_key
 from firelane_contracts import topics
 from firelane_platform.blobs import Blobs
 from firelane_platform.database.sqlite import SqliteDatabase
@@ -200,7 +199,7 @@ class Checks:
     def _key(self) -> str:
         if self._settings.secret_key:
             return self._settings.secret_key.get_secret_value()
-        if self._folder and next_key(self._folder).exists():
+        if self._folder and self._folder.next_secret_key.exists():
             raise Failure("A rotation was cut short: stop up, and run firelane rotate-key again.")
         if self._folder and self._folder.secret_key.exists():
             return self._folder.secret_key.read_text().strip()

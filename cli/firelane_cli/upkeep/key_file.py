@@ -1,7 +1,6 @@
 """Replacing the key that `up` keeps in its data folder."""
 
 import asyncio
-from pathlib import Path
 
 from pydantic import SecretStr
 
@@ -12,11 +11,6 @@ from firelane_cli.output import Failure
 from firelane_platform.outage import Unavailable
 from firelane_platform.settings import Settings
 from firelane_store import audit, migrating
-
-
-def next_key(folder: DataFolder) -> Path:
-    """Exists only during a rotation, or after one that was cut short."""
-    return folder.path / "secret-key-next"
 
 
 def rotate(folder: DataFolder) -> list[str]:
@@ -30,12 +24,12 @@ def rotate(folder: DataFolder) -> list[str]:
         if not (settings.database_url or folder.database.exists()):
             raise Failure(f"{folder.path} has no database. Set the variables that up runs with.")
         settings.old_secret_keys = [SecretStr(kept_secret(folder.secret_key)), *settings.old_secret_keys]
-        settings.secret_key = SecretStr(kept_secret(next_key(folder)))
+        settings.secret_key = SecretStr(kept_secret(folder.next_secret_key))
         try:
             unreadable = asyncio.run(_reseal(settings, folder))
         except Unavailable as outage:
-            raise Failure(str(outage), "Run rotate-key again before you start up.") from None
-        next_key(folder).replace(folder.secret_key)
+            raise Failure(str(outage), "Run rotate-key again to finish.") from None
+        folder.next_secret_key.replace(folder.secret_key)
     return unreadable
 
 

@@ -12,7 +12,6 @@ from firelane_api.operations.resealing import sealed_values
 from firelane_cli.hosting.data_folder import DataFolder
 from firelane_cli.output import Failure
 from firelane_cli.upkeep.checks import unopened
-from firelane_cli.upkeep.key_file import next_key
 from firelane_platform.settings import Settings
 from firelane_platform.vault import Vault
 from firelane_store import migrating
@@ -55,7 +54,7 @@ def _refuse_redeliveries(connection: Connection) -> None:
 
 
 def _try_keys(connection: Connection, folder: DataFolder, settings: Settings) -> None:
-    if next_key(folder).exists():
+    if folder.next_secret_key.exists():
         raise Failure("A rotation of the key was cut short: run firelane rotate-key again first.")
     if settings.secret_key:
         key = settings.secret_key.get_secret_value()
