@@ -106,9 +106,13 @@ def test_a_new_password_or_being_disabled_ends_sessions(firelane, mail_sink):
     problem(accept(firelane, pending), 410)
 
 
-def test_an_invitation_works_once_and_admins_hear_of_one_that_a_token_made(firelane, mail_sink):
+def test_an_invitation_works_once_and_a_token_can_only_make_the_account(firelane, mail_sink):
     email = f"{fresh()}+x@example.com"
-    issued = parsed(firelane.cli("people", "invite", email.upper(), "--json"))
+    added = parsed(firelane.cli("people", "add", email.upper(), "--json"))
+    assert (added["name"], added["link"], added["mailed"]) == (email, None, False)
+    problem(firelane.api.post(f"/people/{quote(email)}/reset"), 403)
+    assert not mail_sink.to(email)
+    issued = ok(admin_session(firelane).api.post("/people", json={"email": email}))
     link = issued["link"]
     assert issued["mailed"] and link in mail_sink.wait(email)[0].get_content()
     for _ in range(2):

@@ -82,7 +82,10 @@ def test_behind_a_proxy_guesses_from_one_address_do_not_stop_another(site):
 def test_by_oidc_only_the_invited_and_the_listed_domains_join(site, provider):
     assert through(site, provider, email="ann@example.com") == ("/sign-in?oidc=uninvited", None)
     assert through(site, provider, email="ann@evil.staff.example")[1] is None
-    link = ok(site.api.post("/people", json={"email": "ann@example.com"}))["link"]
+    ok(site.api.post("/people", json={"email": "ann@example.com"}))
+    assert through(site, provider, email="ann@example.com", sub="1") == ("/sign-in?oidc=uninvited", None)
+    link = out(site.cli("people", "link", "ann@example.com", "--data", site.data))
+    assert ok(site.http.get(call(site, link)))["purpose"] == "invitation"
     place, ann = through(site, provider, email="Ann@example.com", sub="1")
     assert (place, get(ann, "/me")["role"], get(ann, "/me")["has_password"]) == ("/runs", "member", False)
     problem(site.http.get(call(site, link)), 410)

@@ -14,6 +14,7 @@ import httpx
 from firelane_contracts import jsontext, sources
 from firelane_contracts.definitions.webhook import Webhook
 from firelane_testing import letters, signing
+from firelane_testing.background import finish
 from firelane_testing.client import Client, Json, ok
 from firelane_testing.clock import Clock, instant
 from firelane_testing.deployment import ADMIN, Deployment
@@ -172,12 +173,22 @@ class Firelane(Deployment):
 
     def _person(self, address: str) -> Client:
         if (address := address.lower()) not in self._people:
-            invited = ok(self.api.post("/people", json={"email": address, "role": "viewer", "mail": False}))
+            ok(self.api.post("/people", json={"email": address, "role": "viewer"}))
             with httpx.Client(base_url=self.api.base_url, timeout=60, trust_env=False) as browser:
-                link = f"/links/{invited['link'].rpartition('/')[2]}"
+                link = f"/links/{finish(self._link_for(address)).rpartition('/')[2]}"
                 ok(browser.post(link, json={"password": uuid.uuid4().hex}))
                 browser.headers["x-csrf-token"] = ok(browser.get("/me"))["csrf"]
                 token = ok(browser.post("/tokens", json={"name": "tests"}))["token"]
             self._people[address] = person = Client(self.url, token)
             self._stack.callback(person.api.close)
         return self._people[address]
+
+    async def _link_for(self, address: str) -> str:
+        """As `firelane people link` makes it, since no API token is given one."""
+        from firelane_api.operations.people import links
+
+        database = self.open_database()
+        try:
+            return await database.write(links.for_operator, self.url, address)
+        finally:
+            await database.close()

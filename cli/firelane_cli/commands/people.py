@@ -36,7 +36,7 @@ def list_people(as_json: bool) -> None:
     listing(Client.find().items("people"), _PEOPLE, as_json, "Nobody.")
 
 
-people = listing_group("people", "List, invite and disable people, and set their roles.", list_people)
+people = listing_group("people", "List, add and disable people, and set their roles.", list_people)
 
 
 @people.command()
@@ -50,13 +50,15 @@ def me(as_json: bool) -> None:
 @people.command()
 @click.argument("email")
 @click.option("--role", type=_ROLE, default="member", show_default=True)
-@click.option("--mail/--no-mail", default=True, help="Whether to mail the link. Default: if mail is set up.")
 @json_option
-def invite(as_json: bool, **invitation: Any) -> None:
-    """Invite someone, and show their link once."""
-    issued = Client.find().post("people", body=invitation)
-    sent = "It has been mailed to them" if issued["mailed"] else "It was not mailed, so pass it on"
-    report(issued, as_json, issued["link"], f"The link works once, within {issued['days']} days. {sent}.")
+def add(as_json: bool, **person: Any) -> None:
+    """Make someone's account, to be given groups and projects.
+
+    No token can let a person in. Their link comes from the console, or from `people link` on the server.
+    """
+    added = Client.find().post("people", body=person)
+    how = f"Send the invitation from the console, or run on the server: firelane people link {added['name']}"
+    report(added, as_json, f"Added {added['name']}.", how)
 
 
 @people.command("set")

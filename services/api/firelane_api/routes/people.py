@@ -50,6 +50,7 @@ async def list_people(context: TheContext, caller: TheCaller, window: TheWindow)
 async def invite_person(
     context: TheContext, caller: TheCaller, invitation: Annotated[Invitation, body(Invitation)]
 ) -> Issued:
+    """A token only makes the account. The link comes from the console, or `firelane people link`."""
     return await invitations.invite(context, caller, invitation)
 
 

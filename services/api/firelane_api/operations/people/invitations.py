@@ -40,18 +40,22 @@ class Invitation(Model):
 class Issued(TypedDict):
     name: str
     link: str | None
-    """Shown this once."""
+    """Shown this once, and never to an API token."""
     days: int
     """How long it works."""
     mailed: bool
 
 
 async def invite(context: Context, caller: Caller, invitation: Invitation) -> Issued:
-    """Inviting again someone who has not joined replaces their link and their role."""
+    """Inviting again someone who has not joined replaces their link and their role.
+
+    A token only makes the account. With a link, shown or mailed, its holder could come in as a person.
+    """
     caller.must_be_admin("invite people")
     link = await context.change(_invite, caller, invitation, context.parts.settings.public_url)
-    mailed = invitation.mail and await _mail(context, caller, "invitation", invitation.email, link)
-    return {"name": invitation.email, "link": link, "days": links.DAYS["invitation"], "mailed": mailed}
+    email = invitation.email
+    mailed = bool(link and invitation.mail and await _mail(context, caller, "invitation", email, link))
+    return {"name": email, "link": link, "days": links.DAYS["invitation"], "mailed": mailed}
 
 
 async def reset(context: Context, caller: Caller, name: str) -> Issued:
@@ -59,18 +63,21 @@ async def reset(context: Context, caller: Caller, name: str) -> Issued:
     caller.must_be_admin("reset a password")
     settings = context.parts.settings
     account = await context.store.read(accounts.find, name)
-    if not (caller.in_person or (settings.smtp_url and account.email)):
+    # The token may itself have chosen the address of someone who has not joined.
+    mailable = settings.smtp_url and account.email and directory.status(account) != "invited"
+    if not (caller.in_person or mailable):
         raise Forbidden(
             "A reset link is never shown to an API token, and this one cannot be mailed."
             " Use the console, or `firelane people link` on the server."
         )
     link = await context.store.write(links.for_reset, settings.public_url, caller.name, name)
-    mailed = await _mail(context, caller, "reset", account.email, link)
+    purpose = links.purpose_for(account)
+    mailed = await _mail(context, caller, purpose, account.email, link)
     shown = link if caller.in_person else None
-    return {"name": account.name, "link": shown, "days": links.DAYS["reset"], "mailed": mailed}
+    return {"name": account.name, "link": shown, "days": links.DAYS[purpose], "mailed": mailed}
 
 
-def _invite(connection: Connection, caller: Caller, invitation: Invitation, public_url: str) -> str:
+def _invite(connection: Connection, caller: Caller, invitation: Invitation, public_url: str) -> str | None:
     take_turn(connection)
     now, email, role = time.time(), invitation.email, invitation.role
     account = accounts.look_up(connection, email)
@@ -80,8 +87,8 @@ def _invite(connection: Connection, caller: Caller, invitation: Invitation, publ
         accounts.alter(connection, account, now, role=role)
     else:
         raise Conflict(f"{email} already has an account, which is {directory.status(account)}.")
-    directory.record(connection, caller, "invite", email, {"role": role}, f"invited {email} as {role}")
-    return links.issue(connection, public_url, "invitation", account.id)
+    directory.record(connection, caller, "invite", email, {"role": role}, f"added {email} as {role}")
+    return links.issue(connection, public_url, "invitation", account.id) if caller.in_person else None
 
 
 async def _mail(context: Context, caller: Caller, purpose: Purpose, to: str | None, link: str) -> bool:

@@ -11,7 +11,7 @@ from firelane_api.callers import ADMIN
 from firelane_api.context import Context
 from firelane_api.errors import Conflict, Gone, unacceptable
 from firelane_api.operations.defined import take_turn
-from firelane_api.operations.people import accounts, passwords, sessions
+from firelane_api.operations.people import accounts, directory, passwords, sessions
 from firelane_api.operations.people.accounts import FOUNDER, Account, Address
 from firelane_api.operations.people.passwords import NewPassword
 from firelane_api.operations.people.sessions import Session
@@ -56,6 +56,11 @@ def awaits_setup(connection: Connection) -> bool:
     return connection.scalar(_ADMINS_WHO_SIGN_IN.limit(1)) is None
 
 
+def was_issued(connection: Connection, user: str) -> bool:
+    """Whether they have a link, expired or not. For a newcomer, no API token can have asked for it."""
+    return connection.scalar(select(links.c.lookup).where(links.c.user_id == user)) is not None
+
+
 def for_setup(connection: Connection, public_url: str) -> str | None:
     """For whoever starts the server, until an admin has signed in. No route leads here."""
     return issue(connection, public_url, "setup", None) if awaits_setup(connection) else None
@@ -74,7 +79,11 @@ def for_reset(connection: Connection, public_url: str, actor: str, name: str) ->
     if account.disabled_at:
         raise Conflict(f"{account.name} is disabled.")
     audit.record(connection, actor, time.time(), [audit.Change("reset", "person", account.name)])
-    return issue(connection, public_url, "reset", account.id)
+    return issue(connection, public_url, purpose_for(account), account.id)
+
+
+def purpose_for(account: Account) -> Purpose:
+    return "invitation" if directory.status(account) == "invited" else "reset"
 
 
 async def read(context: Context, token: str) -> Link:

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, select
 from firelane_api.context import Context
 from firelane_api.errors import NotFound
 from firelane_api.operations.defined import take_turn
-from firelane_api.operations.people import accounts, sessions
+from firelane_api.operations.people import accounts, directory, links, sessions
 from firelane_api.operations.people.accounts import Account
 from firelane_api.operations.people.provider import Provider, ProviderFault
 from firelane_api.operations.people.sessions import Session
@@ -145,11 +145,15 @@ def _sign_in(connection: Connection, parts: Parts, identity: str, email: str) ->
 
 def _joined(connection: Connection, settings: Settings, identity: str, email: str) -> Account:
     now, account = time.time(), accounts.look_up(connection, email)
-    if account is None and email.partition("@")[2] in map(str.lower, settings.oidc_join_domains):
+    welcome = email.partition("@")[2] in map(str.lower, settings.oidc_join_domains)
+    if account is None and welcome:
         account = accounts.create(connection, email, settings.oidc_join_role, now)
         audit.record(connection, email, now, [audit.Change("join", "person", email, {"role": account.role})])
     # Another subject at the same issuer has been given an address that was someone else's.
     if account is None or (account.oidc_identity or "").startswith(identity.partition(" ")[0] + " "):
+        raise Failed("uninvited")
+    # An API token can make an account for any address, its holder's too.
+    if directory.status(account) == "invited" and not (welcome or links.was_issued(connection, account.id)):
         raise Failed("uninvited")
     # Whoever else saw their invitation must not be able to use it now.
     accounts.shut_out(connection, account.id)
