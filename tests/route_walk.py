@@ -12,6 +12,7 @@ from firelane_api.assistants import PATH, tools
 from firelane_api.console.app import routers
 from firelane_api.console.tables.design import FieldRow
 from firelane_api.routes import ROUTERS
+from firelane_api.web.routing import query_names
 from tests.api_calls import MANUAL
 from tests.harness.people import PASSWORD
 
@@ -106,7 +107,7 @@ class Tool(Route):
 def every_route():
     for router in [*ROUTERS, *routers()]:
         for route in router.routes:
-            filters = tuple(one.alias for one in route.dependant.query_params)
+            filters = tuple(query_names(route.dependant))
             for method, path in itertools.product(route.methods, _spelled_out(route)):
                 yield Route(method, path, filters)
 

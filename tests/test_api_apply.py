@@ -62,6 +62,8 @@ def test_a_dry_run_changes_nothing_and_shows_nothing_minted(firelane):
     (change,) = applied["changes"]
     assert applied["dry_run"] and (change["action"], change["status"]) == ("created", "active")
     assert change["webhook_url"] is change["webhook_secret"] is None
+    misspelt = firelane.api.post("/apply?dry-run=true", json={"automations": {name: HOOK}})
+    assert "dry-run: this call takes activate, dry_run" in problem(misspelt, 422)["detail"]
     problem(firelane.api.get(f"/automations/{name}"), 404)
 
 

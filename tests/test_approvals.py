@@ -28,8 +28,9 @@ def asks(*approvers, **more):
     return {"approval": {"approvers": list(approvers), **more}}
 
 
-def decide(person, run, step, decision="approve", **more):
-    return person.api.post(f"/runs/{run}/approval", json={"step": step, "decision": decision, **more})
+def decide(person, run, step, decision="approve", comment=None):
+    said = {"step": step, "decision": decision, "comment": comment}
+    return person.api.post(f"/runs/{run}/approval", json=said)
 
 
 def approvals(person, run):

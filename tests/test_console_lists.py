@@ -2,6 +2,7 @@
 
 import uuid
 
+from tests.cli_calls import parsed
 from tests.harness import eventually
 from tests.harness.client import ok
 from tests.harness.people import Person
@@ -22,6 +23,8 @@ def test_automations_are_filtered_counted_and_their_changes_told(firelane):
     for query, expected in names.items():
         found = ok(firelane.api.get(f"/automations?tag={tag}&owner=admin&{query}"))["items"]
         assert [one["name"] for one in found] == [expected]
+    listed = parsed(firelane.cli("list", "--tag", tag, "--owner", "admin", "--failing", "--json"))
+    assert [one["name"] for one in listed] == [name]
     assert firelane.automation(name)["health"]["recent"] == ["succeeded", "failed"]
     outcomes = ok(firelane.api.get(f"/automations/{name}/outcomes?by=hour"))
     assert (len(outcomes["buckets"]), outcomes["runs"], outcomes["success_rate"]) == (48, 2, 0.5)

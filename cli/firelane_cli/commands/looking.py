@@ -43,6 +43,10 @@ def find(api: Client, name: str, workflow: bool) -> tuple[str, Any]:
 @click.option("--trigger", metavar="KIND", help="Such as webhook or schedule.")
 @click.option("--project", metavar="NAME", help="Only this project's.")
 @click.option("--search", help="Only those whose name contains this.")
+@click.option("--owner", metavar="NAME", help="Only this person's.")
+@click.option("--cadence", help="Only schedules of this kind: minutes, hourly, daily, weekly, monthly or once.")
+@click.option("--senders", help="Only email triggers that are open, or keep to an allowlist.")
+@click.option("--failing", is_flag=True, default=None, help="Only those whose last counted run failed.")
 @click.option("--workflows", is_flag=True, help="List workflows instead.")
 @json_option
 def list_(workflows: bool, as_json: bool, **filters: Any) -> None:

@@ -55,7 +55,6 @@ class Operation:
         """Raises BadArguments for what the API would not notice. It checks the values itself."""
         known = self.schema["properties"]
         given = {name: value for name, value in arguments.items() if value is not None}
-        # The API ignores a parameter that it does not know, and a misspelt `dry_run` must not be.
         if unknown := given.keys() - known:
             raise BadArguments(f"{min(unknown)[:100]!r} is not among: {', '.join(known) or 'no arguments'}.")
         if missing := [name for name in self.schema["required"] if name not in given]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
-from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
@@ -11,6 +10,7 @@ from firelane_api import forgery
 from firelane_api.console.visits import Visit
 from firelane_api.errors import Refused, TooLarge
 from firelane_api.web.arguments import MB
+from firelane_api.web.routing import without_empty_filters
 from firelane_platform.outage import Unavailable
 
 
@@ -26,7 +26,7 @@ def pages(*, public: bool = False, most_bytes: int = MB) -> APIRouter:
             handle = super().get_route_handler()
 
             async def admitted(request: Request) -> Response:
-                request = _without_empty_filters(request)
+                request = without_empty_filters(request)
                 try:
                     await _admit(request, public, most_bytes)
                     return await handle(request)
@@ -61,9 +61,3 @@ def _check_size(request: Request, most_bytes: int) -> None:
         raise Refused("A form must state its Content-Length.")
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise TooLarge(f"This form may have at most {most_bytes // MB} MB.")
-
-
-def _without_empty_filters(request: Request) -> Request:
-    """A form sends `status=` for "any status"."""
-    query = urlencode([pair for pair in request.query_params.multi_items() if pair[1]])
-    return Request({**request.scope, "query_string": query.encode()}, request.receive)

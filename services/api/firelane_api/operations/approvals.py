@@ -41,7 +41,7 @@ class Decision(Model):
     step: Text = Field(pattern=r"^[0-9.]{1,100}$")
     """The `step` of the approval that was read, so that the decision cannot land on a later one."""
     decision: Literal["approve", "reject"]
-    comment: str = Field("", max_length=2000)
+    comment: str | None = Field(None, max_length=2000)
 
 
 class Approval(TypedDict):
@@ -108,7 +108,7 @@ def _decide(
     if (row.status, row.decider_id) != (status, caller.id):
         if _status(row, now) != "pending":
             raise Conflict(_too_late(row, now))
-        comment = jsontext.printable(decision.comment.strip())
+        comment = jsontext.printable((decision.comment or "").strip())
         _record(connection, row, caller, now, status=status, comment=comment)
         change = audit.Change(decision.decision, "run", run_id, {"step": row.step})
         audit.record(connection, caller.name, now, [change])

@@ -33,6 +33,8 @@ class Choices(TypedDict):
 
 
 class Filters(NamedTuple):
+    """Its fields are the query parameters of the route and of the console's page."""
+
     status: AutomationStatus | None = None
     tag: str | None = None
     trigger: TriggerKind | None = None

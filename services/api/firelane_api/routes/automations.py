@@ -1,39 +1,27 @@
 """Looking at automations and changing their status."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
+
+from fastapi import Depends
 
 from firelane_api.operations import activity, automations, library, moves
 from firelane_api.operations.activity import Changed, Outcomes, Period
-from firelane_api.operations.automation_filters import Cadence, Filters, SenderRule
+from firelane_api.operations.automation_filters import Filters
 from firelane_api.operations.automations import Details, Summary
 from firelane_api.operations.library import Version
 from firelane_api.operations.moves import Move, Moved
 from firelane_api.operations.paging import Page
 from firelane_api.web.arguments import TheCaller, TheContext, TheWindow
 from firelane_api.web.routing import router_for
-from firelane_contracts.definitions.trigger import TriggerKind
-from firelane_contracts.statuses import AutomationStatus
 
 router = router_for("automations")
 
 
 @router.get("/automations")
 async def list_automations(
-    context: TheContext,
-    caller: TheCaller,
-    window: TheWindow,
-    status: AutomationStatus | None = None,
-    tag: str | None = None,
-    trigger: TriggerKind | None = None,
-    project: str | None = None,
-    search: str | None = None,
-    owner: str | None = None,
-    cadence: Cadence | None = None,
-    senders: SenderRule | None = None,
-    failing: bool = False,
+    context: TheContext, caller: TheCaller, window: TheWindow, filters: Annotated[Filters, Depends()]
 ) -> Page[Summary]:
     """By name. Those in the trash are listed only with `status=trashed`."""
-    filters = Filters(status, tag, trigger, project, search, owner, cadence, senders, failing)
     return await automations.listed(context, caller, window, filters)
 
 

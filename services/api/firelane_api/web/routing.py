@@ -8,10 +8,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
+from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from firelane_api.errors import Refused
+from firelane_api.errors import Refused, unacceptable
 from firelane_contracts import jsontext
 from firelane_platform import tracing
 from firelane_platform.outage import Unavailable
@@ -44,7 +45,7 @@ class GuardedRoute(PublicRoute):
     """The one place that authenticates, so that no route can forget to."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        handle, known = super().get_route_handler(), query_names(self.dependant)
 
         async def guarded(request: Request) -> Response:
             state = request.app.state
@@ -53,13 +54,24 @@ class GuardedRoute(PublicRoute):
             # Postgres fails a query whose text holds one.
             if "\0" in request.scope["path"] or any("\0" in v for _, v in request.query_params.multi_items()):
                 raise Refused("The URL holds a NUL character, which no name or filter has.")
+            # A change must not go ahead for real because its `dry_run` was misspelt.
+            if request.method != "GET" and (unknown := request.query_params.keys() - known):
+                raise unacceptable(min(unknown)[:100], f"this call takes {', '.join(known) or 'no parameters'}")
             tracing.asked_by.set(request.headers.get("traceparent"))
-            return await handle(_without_empty_filters(request))
+            return await handle(without_empty_filters(request))
 
         return guarded
 
 
-def _without_empty_filters(request: Request) -> Request:
+def query_names(dependant: Dependant) -> list[str]:
+    """The query parameters that a route takes: itself, in a model, or through what it depends on."""
+    names: list[str] = []
+    for one in dependant.query_params:
+        names += getattr(one.field_info.annotation, "model_fields", [one.alias])
+    return names + [name for other in dependant.dependencies for name in query_names(other)]
+
+
+def without_empty_filters(request: Request) -> Request:
     """`?status=` is no filter. Only for reading: an empty `dry_run` must not pass for a false one."""
     pairs = request.query_params.multi_items()
     if request.method != "GET" or all(value for _, value in pairs):

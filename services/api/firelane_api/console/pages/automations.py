@@ -2,16 +2,16 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from fastapi import Response
+from fastapi import Depends, Response
 
 from firelane_api.console import wording
 from firelane_api.console.routing import pages
 from firelane_api.console.visits import TheVisit, Visit
 from firelane_api.operations import activity, automation_filters, automations, history, why
 from firelane_api.operations.activity import Outcomes, Period
-from firelane_api.operations.automation_filters import Cadence, Filters, SenderRule
+from firelane_api.operations.automation_filters import Cadence, Filters
 from firelane_api.operations.forms import Moment
 from firelane_api.operations.paging import Window
 from firelane_contracts.definitions.trigger import TriggerKind
@@ -24,19 +24,7 @@ _SERIES = {"good": "succeeded", "bad": "failed", "info": "under_way", "plain": "
 
 
 @router.get("/automations")
-async def listing(
-    visit: TheVisit,
-    status: AutomationStatus | None = None,
-    tag: str | None = None,
-    trigger: TriggerKind | None = None,
-    project: str | None = None,
-    search: str | None = None,
-    owner: str | None = None,
-    cadence: Cadence | None = None,
-    senders: SenderRule | None = None,
-    failing: bool = False,
-) -> Response:
-    filters = Filters(status, tag, trigger, project, search, owner, cadence, senders, failing)
+async def listing(visit: TheVisit, filters: Annotated[Filters, Depends()]) -> Response:
     return await visit.show(
         "automations.html",
         page=await automations.listed(visit.context, visit.caller, visit.window, filters),
