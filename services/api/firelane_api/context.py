@@ -10,6 +10,7 @@ from typing import Concatenate
 from sqlalchemy import Connection
 
 from firelane_api.callers import Callers
+from firelane_api.letter_index import LetterIndex
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.mailboxes import MailboxStates
 from firelane_platform.database import P, T
@@ -31,6 +32,10 @@ class Context:
     @cached_property
     def callers(self) -> Callers:
         return Callers(self.store, self.parts.settings.public_url)
+
+    @cached_property
+    def letters(self) -> LetterIndex:
+        return LetterIndex(self.parts.bus)
 
     async def change(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs

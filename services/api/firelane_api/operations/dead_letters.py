@@ -3,20 +3,22 @@
 import base64
 import heapq
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from sqlalchemy import Connection, delete, select
 from typing_extensions import TypedDict
 
+from firelane_api import letter_index
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Conflict, NotFound
+from firelane_api.letter_index import Card
 from firelane_api.operations.forms import Time
 from firelane_api.operations.paging import Page, Window
 from firelane_contracts import topics
 from firelane_contracts.moments import rfc3339
-from firelane_platform.bus import DEAD_LETTERS, Message, Record
+from firelane_platform.bus import DEAD_LETTERS, Message
 from firelane_platform.bus.dead_letters import DeadLetter
 from firelane_platform.database.bulk import overwrite
 from firelane_platform.database.sql import among
@@ -58,20 +60,10 @@ class Settled(TypedDict):
     left_open: int
 
 
-Found = tuple[DeadLetter, Letter]
-
-
-def read(record: Record) -> DeadLetter:
-    try:
-        return DeadLetter.read(record)
-    except ValueError as error:
-        return DeadLetter(record, "unknown", True, str(error), record.at)
-
-
-def facts(letter: DeadLetter) -> Facts:
-    record = letter.record
+def facts(card: Card) -> Facts:
+    letter, record = card.letter, card.letter.record
     return {
-        "id": letter.id,
+        "id": card.id,
         "topic": record.topic,
         "partition": record.partition,
         "offset": record.offset,
@@ -79,7 +71,7 @@ def facts(letter: DeadLetter) -> Facts:
         "foreign": letter.foreign,
         "cause": letter.cause,
         "at": rfc3339(letter.at),
-        "size": len(record.value),
+        "size": card.size,
     }
 
 
@@ -88,18 +80,15 @@ async def listed(
 ) -> Page[Letter]:
     caller.must_be_admin("see dead letters")
     before = window.number()
-    newest: list[tuple[int, Letter]] = []
-    async for batch in _scan(context):
-        ranked = [(_rank(letter), shown) for letter, shown in batch if status in ("any", shown["status"])]
-        newest += [one for one in ranked if one[0] < before]
-        newest = heapq.nlargest(window.limit + 1, newest, key=lambda one: one[0])
+    older = [card for card in await _having(context, status) if card.rank < before]
+    newest = heapq.nlargest(window.limit + 1, older, key=lambda card: card.rank)
     page = newest[: window.limit]
-    cursor = str(page[-1][0]) if len(newest) > window.limit else None
-    return {"items": [shown for _, shown in page], "next_cursor": cursor}
+    cursor = str(page[-1].rank) if len(newest) > window.limit else None
+    return {"items": await context.store.read(_summaries, page), "next_cursor": cursor}
 
 
 async def count_open(context: Context) -> int:
-    return sum([shown["status"] == "open" async for batch in _scan(context) for _, shown in batch])
+    return len(await _having(context, "open"))
 
 
 async def shown(context: Context, caller: Caller, id: str) -> FullLetter:
@@ -132,8 +121,11 @@ async def settle_all(context: Context, caller: Caller, fate: Fate) -> Settled:
     """All that are open now. Those that cannot be redriven stay open."""
     caller.must_be_admin("redrive or discard dead letters")
     totals: Settled = {"count": 0, "left_open": 0}
-    async for batch in _scan(context):
-        waiting = [letter for letter, summary in batch if summary["status"] == "open"]
+    still_open = {card.id for card in await _having(context, "open")}
+    async for records in context.parts.bus.read(DEAD_LETTERS):
+        letters = {letter.id: letter for letter in map(letter_index.read, records)}
+        waiting = [letter for id, letter in letters.items() if id in still_open]
+        still_open.difference_update(letters)
         if chosen := [letter for letter in waiting if fate == "discarded" or _is_ours(letter)]:
             await _settle(context, caller, chosen, fate)
         totals["count"] += len(chosen)
@@ -145,37 +137,34 @@ def _is_ours(letter: DeadLetter) -> bool:
     return not letter.foreign and letter.record.topic in (topics.FIRES, topics.EVENTS, topics.RUNS)
 
 
-def _rank(letter: DeadLetter) -> int:
-    """By the time of rejection in milliseconds, and within one by id."""
-    return int(letter.at * 1000) << 20 | int(letter.id[:5], 16)
+async def _having(context: Context, status: LetterStatus | Literal["any"]) -> list[Card]:
+    cards = await context.letters.cards()
+    if status == "any" or not cards:
+        return list(cards.values())
+    query = select(settled_letters.c.id)
+    if status != "open":
+        query = query.where(settled_letters.c.status == status)
+    marked = await context.store.read(lambda connection: set(connection.scalars(query).all()))
+    return [cards[id] for id in (cards.keys() - marked if status == "open" else cards.keys() & marked)]
 
 
-async def _scan(context: Context) -> AsyncIterator[list[Found]]:
-    """Each once, although a consumer that reads a record again rejects it again."""
-    seen: set[str] = set()
-    async for records in context.parts.bus.read(DEAD_LETTERS):
-        letters = {letter.id: letter for letter in map(read, reversed(records)) if letter.id not in seen}
-        seen.update(letters)
-        marks = await context.store.read(_marks, list(letters))
-        yield [(letter, _summary(letter, marks.get(id))) for id, letter in reversed(letters.items())]
-
-
-async def _find(context: Context, id: str) -> Found:
-    found = [one async for batch in _scan(context) for one in batch if one[1]["id"] == id]
-    if not found:
+async def _find(context: Context, id: str) -> tuple[DeadLetter, Letter]:
+    if (found := await context.letters.fetch(id)) is None:
         raise NotFound("dead letter", id)
-    return found[0]
+    card, letter = found
+    return letter, (await context.store.read(_summaries, [card]))[0]
 
 
-def _marks(connection: Connection, ids: list[str]) -> dict[str, Any]:
-    rows = connection.execute(select(settled_letters).where(among(settled_letters.c.id, ids)))
-    return {row.id: row for row in rows}
+def _summaries(connection: Connection, cards: list[Card]) -> list[Letter]:
+    query = select(settled_letters).where(among(settled_letters.c.id, [card.id for card in cards]))
+    marks = {row.id: row for row in connection.execute(query)}
+    return [_summary(card, marks.get(card.id)) for card in cards]
 
 
-def _summary(letter: DeadLetter, mark: Any) -> Letter:
+def _summary(card: Card, mark: Any) -> Letter:
     if mark is None:
-        return {**facts(letter), "status": "open", "settled_by": None, "settled_at": None}
-    return {**facts(letter), "status": mark.status, "settled_by": mark.actor, "settled_at": rfc3339(mark.at)}
+        return {**facts(card), "status": "open", "settled_by": None, "settled_at": None}
+    return {**facts(card), "status": mark.status, "settled_by": mark.actor, "settled_at": rfc3339(mark.at)}
 
 
 async def _settle(context: Context, caller: Caller, letters: Sequence[DeadLetter], fate: Fate) -> None:

@@ -10,10 +10,11 @@ from typing_extensions import TypedDict
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import NotFound, unacceptable
+from firelane_api.letter_index import Card
 from firelane_api.operations import dead_letters, defined
 from firelane_api.operations.forms import Time
 from firelane_api.operations.paging import Page, Window
-from firelane_api.operations.positions import Onward
+from firelane_api.positions import Onward
 from firelane_contracts import jsontext, topics
 from firelane_contracts.entries import AutomationEntry, read_entries
 from firelane_contracts.events import BadEvent, Event, Raised, RunsEnded, read_events, read_fires, read_runs
@@ -141,7 +142,7 @@ def _place(topic: str, cursor: str | None, filters: Filters) -> tuple[int, dict[
 def _shown(record: Record, definition: str | None) -> TopicEvent | None:
     event, fields, error = None, None, None
     if record.topic == DEAD_LETTERS:
-        fields = {"type": "dead_letter", **dead_letters.facts(dead_letters.read(record))}
+        fields = {"type": "dead_letter", **dead_letters.facts(Card.of(record))}
     elif record.topic == topics.MAILBOXES and (record.key or "").startswith("oauth/"):
         fields = {"type": "oauth.tokens"}
     else:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from firelane_api.context import Context
-from firelane_api.operations.positions import END, Onward
+from firelane_api.positions import END, Onward
 from firelane_api.operations.replaying import attempts
 from firelane_api.operations.replaying.orders import Batch, Order
 from firelane_api.operations.topic_events import READERS, definitions_in
