@@ -54,6 +54,8 @@ def test_a_record_is_typed_logged_locked_and_unlinked(firelane):
     download = orders.call("GET", f"/records/{order}/attachments/{file['id']}")
     assert (download.content, download.headers["content-type"]) == (b"<script>", "application/octet-stream")
     assert download.headers["content-disposition"] == "attachment; filename*=UTF-8''page.html"
+    assert "page.html" in firelane.cli("tables", "show", orders.name, order).stdout
+    assert firelane.cli("tables", "download", orders.name, order, file["id"]).stdout == "<script>"
     assert "must be uploaded" in refusal(
         orders.call("POST", "/records", json={"fields": {"files": [file]}}), 422
     )

@@ -13,6 +13,9 @@ from firelane_contracts import jsontext
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
+wait_option = click.option(
+    "--wait", is_flag=True, help="Show the run once it ends, and fail unless it succeeded."
+)
 automation_option = click.option("--automation", "-a", metavar="NAME", help="Only this automation's.")
 limit_option = click.option(
     "--limit", "-n", type=click.IntRange(1), default=20, show_default=True, help="The most to show."

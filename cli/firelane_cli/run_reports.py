@@ -7,7 +7,7 @@ import click
 
 from firelane_cli.client import Client, Refused
 from firelane_cli.output import compact, fields, lasting, progress, report, when
-from firelane_cli.tables import Columns
+from firelane_cli.columns import Columns
 from firelane_contracts.statuses import LIVE
 
 _SHOWN_OUTPUT = 300
@@ -66,6 +66,16 @@ def _step(step: Any) -> list[str]:
         result = f"{result[:_SHOWN_OUTPUT]}… (--json has it all)"
     details = {"Until": when(step["until"]), "Error": step["error"], "Log": step["log"], "Result": result}
     return [f"Step {step['path']}  {name}: {', '.join(filter(None, facts))}", *fields(details, "  ")]
+
+
+def started(api: Client, answer: Any, wait: bool, as_json: bool) -> None:
+    id = answer["run_id"]
+    if wait:
+        watch(api, id, as_json)
+    elif answer.get("reason"):
+        report(answer, as_json, f"Run {id} was {answer['status']}: {answer['detail'] or answer['reason']}")
+    else:
+        report(answer, as_json, f"Accepted. See it with: firelane runs {id}")
 
 
 def watch(api: Client, id: str, as_json: bool) -> None:

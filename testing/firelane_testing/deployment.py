@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 import httpx
 
+from firelane_cli.commands.servers import SERVICES
 from firelane_testing.client import Client
 from firelane_testing.servers.ports import free_port
 from firelane_testing.waiting import eventually
@@ -20,7 +21,6 @@ from firelane_testing.waiting import eventually
 if TYPE_CHECKING:
     from firelane_platform.database import Database
 
-SERVICES = ("api", "ingest-webhook", "ingest-email", "scheduler", "runner", "notifier")
 COMMAND = (sys.executable, "-m", "firelane_cli")
 ADMIN = "admin@example.com"
 

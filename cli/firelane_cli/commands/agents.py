@@ -4,9 +4,10 @@ import click
 
 from firelane_cli import run_reports
 from firelane_cli.client import Client
-from firelane_cli.options import assignments, json_option, listing_group
+from firelane_cli.commands.looking import list_versions, versions_option
+from firelane_cli.options import assignments, json_option, listing_group, wait_option
 from firelane_cli.output import Failure, fields, report, when
-from firelane_cli.tables import Columns, listing
+from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {
     "NAME": "name",
@@ -29,34 +30,33 @@ agents = listing_group("agents", "List, show and run agents, and see what models
 
 @agents.command()
 @click.argument("name")
+@versions_option
 @json_option
-def show(name: str, as_json: bool) -> None:
+def show(name: str, versions: bool, as_json: bool) -> None:
     """Show an agent, and the automations that run it."""
     from firelane_contracts import sources
 
+    if versions:
+        return list_versions(Client.find(), "agents", name, as_json)
     one = Client.find().get("agents", name)
     facts = {key.capitalize(): one[key] for key in ("name", "project", "owner", "version")}
     lines = fields(facts | {"Automations": ", ".join(one["automations"]) or None})
-    report(one, as_json, *lines, "", *sources.write(one["definition"]).splitlines())
+    return report(one, as_json, *lines, "", *sources.write(one["definition"]).splitlines())
 
 
 @agents.command()
 @click.argument("name")
 @click.argument("task", default="")
 @click.option("--input", "inputs", metavar="KEY=VALUE", multiple=True, help="Data for the agent.")
-@click.option("--wait", is_flag=True, help="Show the run once it ends, and fail unless it succeeded.")
+@wait_option
 @json_option
 def run(name: str, task: str, inputs: tuple[str, ...], wait: bool, as_json: bool) -> None:
     """Give an agent a task."""
     api = Client.find()
     started = api.post("agents", name, "run", body={"task": task, "inputs": assignments(inputs)})
-    id = started["run_id"]
-    if wait:
-        run_reports.watch(api, id, as_json)
-    elif started["reason"]:
-        raise Failure(f"Run {id} was {started['status']}: {started['detail']}")
-    else:
-        report(started, as_json, f"Accepted. See it with: firelane runs {id}")
+    if started["reason"] and not wait:
+        raise Failure(f"Run {started['run_id']} was {started['status']}: {started['detail']}")
+    run_reports.started(api, started, wait, as_json)
 
 
 @agents.command()

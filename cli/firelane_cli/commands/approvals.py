@@ -7,7 +7,7 @@ import click
 from firelane_cli.client import Client
 from firelane_cli.options import json_option, limit_option, listing_group
 from firelane_cli.output import report, when
-from firelane_cli.tables import Columns, listing
+from firelane_cli.columns import Columns, listing
 
 _WAITING: Columns = {
     "RUN": "run_id",

@@ -7,10 +7,9 @@ import click
 from firelane_cli import run_reports
 from firelane_cli.client import Client
 from firelane_cli.commands.looking import find, workflow_option
-from firelane_cli.options import FILE, TIME, assignments, confirm, json_in, json_option, yes_option
+from firelane_cli.options import FILE, TIME, assignments, confirm, json_in, json_option, wait_option, yes_option
 from firelane_cli.output import counted, progress, report, say, when
 
-_wait = click.option("--wait", is_flag=True, help="Show the run once it ends, and fail unless it succeeded.")
 
 
 @click.command()
@@ -18,7 +17,7 @@ _wait = click.option("--wait", is_flag=True, help="Show the run once it ends, an
 @click.option("--input", "inputs", metavar="KEY=VALUE", multiple=True, help="A JSON value keeps its type.")
 @click.option("--payload", type=FILE, help="A JSON file that stands for what the trigger would bring.")
 @workflow_option
-@_wait
+@wait_option
 @json_option
 def run(
     name: str, inputs: tuple[str, ...], payload: BinaryIO | None, workflow: bool, wait: bool, as_json: bool
@@ -29,14 +28,14 @@ def run(
     section, _ = find(api, name, workflow)
     if payload and section == "workflows":
         raise click.UsageError("A workflow has no trigger, and so no payload. Give it --input.")
-    _report(api, api.post(section, name, "run", body=body), wait, as_json)
+    run_reports.started(api, api.post(section, name, "run", body=body), wait, as_json)
 
 
 @click.command()
 @click.argument("name")
 @click.argument("file", type=FILE)
 @click.option("--form", is_flag=True, help="The file is a URL-encoded form.")
-@_wait
+@wait_option
 @json_option
 def send(name: str, file: BinaryIO, form: bool, wait: bool, as_json: bool) -> None:
     """Deliver a file to an automation as a test (- is stdin).
@@ -51,19 +50,7 @@ def send(name: str, file: BinaryIO, form: bool, wait: bool, as_json: bool) -> No
         data=file.read(),
         content_type="application/x-www-form-urlencoded" if form else kind,
     )
-    _report(api, api.parsed(answer), wait, as_json)
-
-
-def _report(api: Client, started: Any, wait: bool, as_json: bool) -> None:
-    id = started["run_id"]
-    if wait:
-        run_reports.watch(api, id, as_json)
-    elif started.get("reason"):
-        report(
-            started, as_json, f"Run {id} was {started['status']}: {started['detail'] or started['reason']}"
-        )
-    else:
-        report(started, as_json, f"Accepted. See it with: firelane runs {id}")
+    run_reports.started(api, api.parsed(answer), wait, as_json)
 
 
 @click.command()

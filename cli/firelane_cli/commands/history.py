@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from firelane_cli import run_reports, tables
+from firelane_cli import columns, run_reports
 from firelane_cli.client import Client
 from firelane_cli.options import TIME, automation_option, json_option, limit_option
 from firelane_cli.output import print_json, report, say
@@ -44,7 +44,7 @@ def runs(id: str | None, limit: int, follow: bool, payload: bool, as_json: bool,
         _follow(api, limit, filters, as_json)
     else:
         found = api.items("runs", most=limit + 1, **filters)
-        tables.listing(found[:limit], COLUMNS, as_json, "No runs.")
+        columns.listing(found[:limit], COLUMNS, as_json, "No runs.")
         if len(found) > limit:
             say(f"These are the newest {limit}; --limit shows more.", err=True)
 
@@ -69,7 +69,7 @@ def _follow(api: Client, limit: int, filters: dict[str, Any], as_json: bool) -> 
     follower = Follower(api, automation=filters["automation"], workflow=filters["workflow"])
     latest = api.items("runs", most=limit, **filters)[::-1]
     follower.has_shown(latest)
-    stream = tables.Stream(
+    stream = columns.Stream(
         COLUMNS, least={"ID": 32, "AUTOMATION": 16, "STATUS": 9, "ACCEPTED": 20, "TOOK": 6}
     )
     if not as_json:

@@ -7,7 +7,7 @@ import click
 from firelane_cli.client import Client, Refused
 from firelane_cli.options import json_option
 from firelane_cli.output import Failure, counted, fields, report, when
-from firelane_cli.tables import Columns, listing
+from firelane_cli.columns import Columns, listing
 
 _AUTOMATIONS: Columns = {
     "NAME": "name",
@@ -24,6 +24,13 @@ _VERSIONS: Columns = {"VERSION": "version", "SAVED": lambda one: when(one["at"])
 workflow_option = click.option(
     "--workflow", is_flag=True, help="The workflow, if an automation has its name."
 )
+versions_option = click.option(
+    "--versions", is_flag=True, help="List its versions; --json has each one's definition."
+)
+
+
+def list_versions(api: Client, section: str, name: str, as_json: bool) -> None:
+    listing(api.items(section, name, "versions"), _VERSIONS, as_json, "No versions.")
 
 
 def find(api: Client, name: str, workflow: bool) -> tuple[str, Any]:
@@ -63,7 +70,7 @@ def list_(workflows: bool, as_json: bool, **filters: Any) -> None:
 @click.command()
 @click.argument("name")
 @workflow_option
-@click.option("--versions", is_flag=True, help="List its versions; --json has each one's definition.")
+@versions_option
 @json_option
 def show(name: str, workflow: bool, versions: bool, as_json: bool) -> None:
     """Show an automation or a workflow in full."""
@@ -72,7 +79,7 @@ def show(name: str, workflow: bool, versions: bool, as_json: bool) -> None:
     api = Client.find()
     section, one = find(api, name, workflow)
     if versions:
-        return listing(api.items(section, name, "versions"), _VERSIONS, as_json, "No versions.")
+        return list_versions(api, section, name, as_json)
     facts = {
         section.removesuffix("s").title(): one["name"],
         "About": one["description"],

@@ -8,7 +8,7 @@ import click
 from firelane_cli.client import Client
 from firelane_cli.options import assignments, json_option, limit_option, listing_group
 from firelane_cli.output import Failure, compact, fields, report, when
-from firelane_cli.tables import Columns, listing
+from firelane_cli.columns import Columns, listing
 
 _PROJECTS: Columns = {
     "NAME": "name",

@@ -8,7 +8,7 @@ import click
 from firelane_cli.client import Client
 from firelane_cli.options import FILE, confirm, json_option, limit_option, listing_group, yes_option
 from firelane_cli.output import Failure, counted, fields, progress, report, when
-from firelane_cli.tables import Columns, listing
+from firelane_cli.columns import Columns, listing
 
 _POLL_SECONDS = 0.1
 _TABLES: Columns = {
@@ -26,9 +26,17 @@ _HISTORY: Columns = {
         for c in one["changes"]
     ),
 }
+_REBUILDS: Columns = {
+    "ID": "id",
+    "AT": lambda one: when(one["at"]),
+    "STATUS": "status",
+    "BY": "author",
+    "ERROR": lambda one: one.get("error"),
+}
 
 _table = click.argument("table")
 _id = click.argument("id")
+_output = click.option("--output", "-o", type=click.File("wb"), default="-", help="Default: stdout.")
 _values = click.argument("values", nargs=-1, metavar="FIELD=VALUE...")
 
 
@@ -56,6 +64,15 @@ def records(table: str, limit: int, as_json: bool, **query: Any) -> None:
     listing(
         items if as_json else rows, {name: name for row in rows[:1] for name in row}, as_json, "No records."
     )
+
+
+@tables.command()
+@_table
+@_id
+@json_option
+def show(table: str, id: str, as_json: bool) -> None:
+    """Show one record."""
+    _show(Client.find().get("tables", table, "records", id), as_json)
 
 
 @tables.command()
@@ -131,6 +148,16 @@ def attach(table: str, id: str, field: str, file: IO[bytes], as_json: bool) -> N
     _show(api.parsed(api.exchange("POST", path, query, file.read(), "application/octet-stream")), as_json)
 
 
+@tables.command()
+@_table
+@_id
+@click.argument("file_id")
+@_output
+def download(table: str, id: str, file_id: str, output: IO[bytes]) -> None:
+    """Write an attachment. `tables show --json` has its id."""
+    output.write(Client.find().exchange("GET", ("tables", table, "records", id, "attachments", file_id)))
+
+
 @tables.command("import")
 @_table
 @click.argument("file", type=FILE)
@@ -180,7 +207,7 @@ def import_csv(table: str, file: IO[bytes], as_json: bool, **options: Any) -> No
 
 @tables.command("export")
 @_table
-@click.option("--output", "-o", type=click.File("wb"), default="-", help="Default: stdout.")
+@_output
 def export_csv(table: str, output: IO[bytes]) -> None:
     """Write a table as CSV."""
     data = Client.find().exchange("GET", ("tables", table, "export"))
@@ -198,6 +225,16 @@ def rebuilt(table: str, as_json: bool, **body: Any) -> None:
     body["status"] = "finished" if body["error"] is None else "failed"
     rebuild = Client.find().post("tables", table, "rebuilds", body=body)
     report(rebuild, as_json, f"Recorded rebuild {rebuild['id']} of {table} as {rebuild['status']}.")
+
+
+@tables.command()
+@_table
+@limit_option
+@json_option
+def rebuilds(table: str, limit: int, as_json: bool) -> None:
+    """List its imports and reported rebuilds, newest first."""
+    found = Client.find().items("tables", table, "rebuilds", most=limit)
+    listing(found, _REBUILDS, as_json, "No rebuilds.")
 
 
 def _pairs(pairs: tuple[str, ...]) -> dict[str, str]:

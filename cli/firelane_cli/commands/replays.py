@@ -8,9 +8,9 @@ import click
 
 from firelane_cli import run_reports
 from firelane_cli.client import Client, Refused, Unreachable
-from firelane_cli.options import TIME, automation_option, confirm, json_option, limit_option, yes_option
+from firelane_cli.options import TIME, automation_option, confirm, json_option, limit_option, wait_option, yes_option
 from firelane_cli.output import Failure, counted, progress, report, say, when
-from firelane_cli.tables import Columns, listing
+from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {
     "ID": "id",
@@ -162,7 +162,7 @@ def replays(id: str | None, limit: int, as_json: bool) -> None:
 @click.argument("id")
 @_from_failed_step
 @_force
-@click.option("--wait", is_flag=True, help="Show the new run once it has ended; exit 1 unless it succeeded.")
+@wait_option
 @json_option
 def rerun(id: str, wait: bool, as_json: bool, **options: bool | None) -> None:
     """Run one ended run again, on the current definition."""
@@ -173,7 +173,4 @@ def rerun(id: str, wait: bool, as_json: bool, **options: bool | None) -> None:
         if way := _WAYS_PAST.get(refusal.problem.get("reason", "")):
             raise Failure(refusal.message, way) from None
         raise
-    if wait:
-        run_reports.watch(api, started["run_id"], as_json)
-    else:
-        report(started, as_json, f"Started run {started['run_id']}.")
+    run_reports.started(api, started, wait, as_json)

@@ -7,7 +7,8 @@ import click
 
 from firelane_cli.client import Client
 from firelane_cli.options import json_option, listing_group
-from firelane_cli.tables import Columns, listing
+from firelane_cli.output import report
+from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {"NAME": "name", "PAPER": "size", "PROJECT": "project", "DESCRIPTION": "description"}
 
@@ -20,6 +21,17 @@ def list_templates(as_json: bool) -> None:
 
 
 templates = listing_group("templates", "List and preview print templates.", list_templates)
+
+
+@templates.command()
+@click.argument("name")
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Show a template's definition."""
+    from firelane_contracts import sources
+
+    one = Client.find().get("templates", name)
+    report(one, as_json, *sources.write(one["definition"]).splitlines())
 
 
 @templates.command()

@@ -1,6 +1,7 @@
-"""Telling a browser's own requests from those that another site made it send."""
+"""Refusing requests that another site made a browser send, and redirects that would lead to one."""
 
 import hmac
+import re
 from urllib.parse import urlsplit
 
 from fastapi import Request
@@ -12,6 +13,13 @@ _SAFE = ("GET", "HEAD", "OPTIONS")
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 _MOST_FORM_BYTES = 26 * 2**20
 _MOST_FIELDS = 20_000
+# Browsers read a backslash as a slash and drop tabs and line breaks, so `/\t/host` would leave the site.
+_LOCAL = re.compile(r"/(?![/\\])[!-\[\]-~]*")
+
+
+def local(target: str | None, otherwise: str = "/") -> str:
+    """`target` if it is a path on this site."""
+    return target if target and _LOCAL.fullmatch(target) else otherwise
 
 
 def token_for(session: str) -> str:

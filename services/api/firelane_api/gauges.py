@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from firelane_api.context import Context
 from firelane_api.operations import dead_letters
+from firelane_api.operations.vitals import NEXT_SLOT, OLDEST_UNSENT
 from firelane_contracts import topics
 from firelane_contracts.entries import AutomationEntry
 from firelane_contracts.statuses import LISTENING
@@ -19,8 +20,7 @@ from firelane_platform.bus import DEAD_LETTERS, Lag
 from firelane_platform.database.sql import among
 from firelane_platform.outage import Unavailable
 from firelane_store import queues
-from firelane_store.schema.definitions import automations, definitions
-from firelane_store.schema.messages import outbox
+from firelane_store.schema.definitions import definitions
 from firelane_store.schema.runs import runs
 from firelane_store.sequence import seq_at
 
@@ -41,8 +41,6 @@ _due = (
     .subquery()
 )
 _DUE = select(func.count(), func.min(_due.c.wake_at))
-_NEXT_SLOT = select(func.min(automations.c.due_at)).where(automations.c.due_at.is_not(None))
-_OLDEST_UNSENT = select(func.min(outbox.c.seq))
 
 
 class _Source:
@@ -126,7 +124,7 @@ def _waiting(connection: Connection, held: Collection[str]) -> list[Metric]:
     # Naming the queues lets the index pass over the runs that are not due, however many they are.
     free = [queue for id in ids for queue in (queues.new_runs(id), queues.under_way(id)) if queue not in held]
     count, due_since = connection.execute(_DUE, {"queues": free, "now": now}).one()
-    unsent = connection.scalar(_OLDEST_UNSENT)
+    unsent = connection.scalar(OLDEST_UNSENT)
 
     def age(name: str, meaning: str, since: float | None) -> Metric:
         return GaugeMetricFamily(name, meaning, max(now - (since or now), 0))
@@ -134,6 +132,6 @@ def _waiting(connection: Connection, held: Collection[str]) -> list[Metric]:
     return [
         GaugeMetricFamily("firelane_runs_due", "Runs whose time has come and that no runner holds", count),
         age("firelane_runs_due_age_seconds", "How long the oldest of those has been due", due_since),
-        age("firelane_schedule_overdue_seconds", "Of the oldest unfired slot", connection.scalar(_NEXT_SLOT)),
+        age("firelane_schedule_overdue_seconds", "Of the oldest unfired slot", connection.scalar(NEXT_SLOT)),
         age("firelane_outbox_age_seconds", "Of the oldest unpublished event", unsent and unsent / seq_at(1)),
     ]

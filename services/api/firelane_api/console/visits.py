@@ -1,6 +1,5 @@
 """What a page is given, and the two ways it answers: by showing a template or by redirecting."""
 
-import re
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -12,6 +11,7 @@ from firelane_api.callers import Caller
 from firelane_api.console import templating
 from firelane_api.context import Context
 from firelane_api.errors import Refused, Unacceptable
+from firelane_api.forgery import local
 from firelane_api.operations import inbox
 from firelane_api.operations.paging import Window
 
@@ -20,13 +20,6 @@ Tone = Literal["good", "info", "warn", "bad"]
 _FLASH = "firelane_flash"
 _FLASH_CHARACTERS = 300
 _PAGE_ITEMS = 50
-# Browsers read a backslash as a slash and drop tabs and line breaks, so `/\t/host` would leave the site.
-_LOCAL = re.compile(r"/(?![/\\])[!-\[\]-~]*")
-
-
-def local(target: str | None, otherwise: str = "/") -> str:
-    """`target` if it is a path on this site."""
-    return target if target and _LOCAL.fullmatch(target) else otherwise
 
 
 class Visit:

@@ -9,6 +9,8 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 from typing_extensions import TypedDict
 
+from firelane_api.callers import Caller
+from firelane_api.context import Context
 from firelane_api.operations.defined import take_turn
 from firelane_contracts import jsontext, progress, topics
 from firelane_contracts.entries import Endpoint, SecretEntry, key_of
@@ -36,6 +38,11 @@ class Resealed(TypedDict):
     endpoints: int
     oauth_tokens: int
     unreadable: list[str]
+
+
+async def on_request(context: Context, caller: Caller) -> Resealed:
+    caller.must_be_admin("reseal the secrets")
+    return await reseal(context.parts, context.store, caller.name)
 
 
 async def reseal(parts: Parts, store: Store, actor: str) -> Resealed:

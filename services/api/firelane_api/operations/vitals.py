@@ -44,6 +44,10 @@ _LATE_SECONDS = 10
 _FAR_BEHIND = 2000
 
 
+NEXT_SLOT = select(func.min(automations.c.due_at)).where(automations.c.due_at.is_not(None))
+OLDEST_UNSENT = select(func.min(outbox.c.seq))
+
+
 class Finding(TypedDict):
     kind: str
     fault: bool
@@ -153,8 +157,7 @@ async def _lags(context: Context) -> list[Lag]:
 def _stored(connection: Connection) -> _Stored:
     now = time.time()
     runner = connection.scalar(select(runners.c.id).where(runners.c.expires_at > DatabaseTime()).limit(1))
-    due = connection.scalar(select(func.min(automations.c.due_at)).where(automations.c.due_at.is_not(None)))
-    oldest = connection.scalar(select(func.min(outbox.c.seq)))
+    due, oldest = connection.scalar(NEXT_SLOT), connection.scalar(OLDEST_UNSENT)
     return _Stored(runner is not None, now - (due or now), now - oldest / seq_at(1) if oldest else 0)
 
 

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from firelane_api.operations import agents, library, starting
-from firelane_api.operations.agents import Usage
+from firelane_api.operations import ai_usage, library, starting
+from firelane_api.operations.ai_usage import Usage
 from firelane_api.operations.library import Version, WorkflowDetails, WorkflowSummary
 from firelane_api.operations.paging import Page
 from firelane_api.operations.starting import RunAgent, Started
@@ -43,4 +43,4 @@ async def run_agent(
 @router.get("/ai/usage")
 async def get_ai_usage(context: TheContext, caller: TheCaller) -> Usage:
     """Where the organization stands against its daily limit and monthly budget, and the latest days."""
-    return await agents.usage(context, caller)
+    return await ai_usage.usage(context, caller)

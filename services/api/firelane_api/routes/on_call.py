@@ -91,5 +91,4 @@ async def discard_dead_letters(context: TheContext, caller: TheCaller) -> Settle
 @router.post("/reseal")
 async def reseal(context: TheContext, caller: TheCaller) -> Resealed:
     """Encrypt every secret and endpoint anew with FIRELANE_SECRET_KEY, and publish them."""
-    caller.must_be_admin("reseal the secrets")
-    return await resealing.reseal(context.parts, context.store, caller.name)
+    return await resealing.on_request(context, caller)

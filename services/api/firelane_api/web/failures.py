@@ -46,28 +46,32 @@ def _document(status: int, detail: str, **facts: Any) -> Response:
     return response
 
 
-async def _explained(request: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        error = Unacceptable(
-            [
-                Problem(tuple(one["loc"][1:2]), one["msg"].removeprefix("Value error, "))
-                for one in error.errors()
-            ]
-        )
+def cause(error: Exception) -> tuple[int, str, dict[str, Any]]:
+    """The status, the detail and further facts, for a problem document or a page."""
     match error:
+        case RequestValidationError():
+            found = ((one["loc"][1:2], one["msg"].removeprefix("Value error, ")) for one in error.errors())
+            return cause(Unacceptable([Problem(tuple(path), message) for path, message in found]))
         case Refused():
-            return _document(error.status, error.detail, **error.facts)
+            return error.status, error.detail, error.facts
         case Unavailable():
-            return _document(503, f"Try again shortly. {error}", retry_after=2)
+            return 503, f"Try again shortly. {error}", {"retry_after": 2}
         case HTTPException():
-            response = _document(error.status_code, f"The API has no {request.method} at this path.")
-            response.headers.update(error.headers or {})
-            return response
+            return error.status_code, error.detail, {}
         case ClientDisconnect():
-            return _document(400, "The connection closed before the body was complete.")
+            return 400, "The connection closed before the body was complete.", {}
         case WrongKey():
-            return _document(500, str(error))
-    return _document(500, "Firelane failed to answer this. The API's log has the cause.")
+            return 500, str(error), {}
+    return 500, "Firelane failed to answer this. The API's log has the cause.", {}
+
+
+async def _explained(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        response = _document(error.status_code, f"The API has no {request.method} at this path.")
+        response.headers.update(error.headers or {})
+        return response
+    status, detail, facts = cause(error)
+    return _document(status, detail, **facts)
 
 
 HANDLERS: dict[Any, Any] = dict.fromkeys(

@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from firelane_api.console.visits import local
+from firelane_api.forgery import local
 from firelane_api.operations.inbox import Told
 
 _INSTANT = re.compile(r"(\d{4}-\d\d-\d\d(?:T[\d:.]{8,12}Z| [\d:]{8} UTC))")

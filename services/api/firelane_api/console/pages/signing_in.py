@@ -3,7 +3,8 @@
 from fastapi import Response
 
 from firelane_api.console.routing import pages
-from firelane_api.console.visits import TheVisit, Visit, local
+from firelane_api.console.visits import TheVisit, Visit
+from firelane_api.forgery import local
 from firelane_api.errors import Refused, Unacceptable, unacceptable
 from firelane_api.operations.forms import parsed
 from firelane_api.operations.people import links, oidc, passwords, sessions

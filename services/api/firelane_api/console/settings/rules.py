@@ -11,7 +11,7 @@ from firelane_api.console.routing import pages
 from firelane_api.console.settings.filling import CORRECTABLE, listed_in, whole
 from firelane_api.console.visits import TheVisit, Visit
 from firelane_api.errors import Refused, unacceptable
-from firelane_api.operations import agents, settings
+from firelane_api.operations import ai_usage, settings
 from firelane_contracts.rules import Rules
 
 router = pages()
@@ -81,5 +81,5 @@ async def _form(visit: Visit, refused: Refused | None = None) -> Response:
         rules=present,
         was={path: visit.text(f"was.{path}") or json.dumps(value) for path, value in present.items()},
         opened=await settings.open_triggers(context, caller),
-        usage=await agents.usage(context, caller),
+        usage=await ai_usage.usage(context, caller),
     )

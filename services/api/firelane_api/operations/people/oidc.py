@@ -4,7 +4,6 @@ import base64
 import hashlib
 import hmac
 import logging
-import re
 import secrets
 import time
 from typing import Any
@@ -15,6 +14,7 @@ from sqlalchemy import Connection, select
 
 from firelane_api.context import Context
 from firelane_api.errors import NotFound
+from firelane_api.forgery import local
 from firelane_api.operations.defined import take_turn
 from firelane_api.operations.people import accounts, directory, links, sessions
 from firelane_api.operations.people.accounts import Account
@@ -37,7 +37,7 @@ FAILURES = {
     "uninvited": "You have no account here that this identity may use. Ask an admin to invite you.",
 }
 
-_OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,1000}")
+_LONGEST_PATH = 1000
 
 
 class Failed(Exception):
@@ -61,7 +61,7 @@ async def start(context: Context, next: str) -> tuple[str, str]:
         state=secrets.token_urlsafe(),
         nonce=secrets.token_urlsafe(),
         verifier=secrets.token_urlsafe(48),
-        next=next if _OWN_PATH.fullmatch(next) else "/",
+        next=local(next) if len(next) <= _LONGEST_PATH else "/",
         until=time.time() + ATTEMPT_SECONDS,
     )
     challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest()).rstrip(b"=")
