@@ -28,7 +28,8 @@ KINDS = {
 }
 _FILTERS = {"search": "mark", "name": "automation", "actor": "owner", "person": "owner"}
 _REQUIRED = {"field": "file", "filename": "a.txt"}
-_REQUIRED_QUERY = {"/attachments": f"?{urlencode(_REQUIRED)}", "/lock": "?to=locked"}
+_REQUIRED_QUERY = {"/attachments": f"?{urlencode(_REQUIRED)}"}
+_REQUIRED_BY_PAGES = _REQUIRED_QUERY | {"/lock": "?to=locked"}
 # Refusing a run takes a second, in case a runner has yet to record it, so those calls must overlap.
 _AT_ONCE = 24
 
@@ -66,7 +67,7 @@ class Route:
         """Plain, and for reading also with each filter that can name something."""
         path = self.path.format(**self.filled(names))
         if self.method != "GET":
-            return [path + _by_ending(_REQUIRED_QUERY, self.path, "")]
+            return [path + _by_ending(_REQUIRED_QUERY if self.in_api else _REQUIRED_BY_PAGES, self.path, "")]
         filters = [(one, _FILTERS.get(one, one)) for one in self.filters]
         shelved = [f"{path}?status=trashed"] if self.path.endswith("/automations") else []
         return [path, *shelved, *(f"{path}?{one}={names[kind]}" for one, kind in filters if kind in names)]

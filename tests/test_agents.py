@@ -372,6 +372,7 @@ def test_apply_refuses_what_an_agent_could_not_safely_do(firelane, model_server)
         assert other.api.get("/ai/usage").status_code == 403
         ran = firelane.cli("agents", "run", one, "Greet", "--wait", env={"FIRELANE_TOKEN": owner.token})
         assert ran.returncode == 0 and script.requests[0].prompt == "Greet", ran.stderr
+        assert owner.name in firelane.cli("agents", "show", one, "--versions").stdout
 
 
 @pytest.mark.only("embedded", because="the fault suite kills runners amid conversations on Kafka")

@@ -175,6 +175,7 @@ def test_a_preview_shows_the_sample_or_given_values_or_the_tokens(firelane):
     assert read(preview(sampled, values={"webhook": {"rows": [{"name": "b"}]}}).content) == "b"
     assert "needs a list" in refusal(preview(bare, values={"webhook": {"rows": 1}}), 422)
     assert ok(firelane.api.get(f"/templates/{bare}"))["tokens"] == ["webhook.rows", "webhook.rows.0.name"]
+    assert "webhook.rows" in firelane.cli("templates", "show", bare).stdout
     assert bare in [one["name"] for one in ok(firelane.api.get("/templates"))["items"]]
 
 

@@ -52,7 +52,8 @@ def through(site, provider, next="/runs", tamper=lambda url: url, **claims):
 
 def test_the_first_start_leads_to_a_link_that_makes_the_admin_once_and_logs_none(site):
     assert f"firelane people link --data {site.data}" in site.logs() and "/setup/" not in site.logs()
-    assert (link := setup_link(site)).startswith(f"{PUBLIC}/setup/")
+    link = setup_link(site)
+    assert link.startswith(f"{PUBLIC}/setup/")
     assert ok(site.http.get(call(site, link))) == {"purpose": "setup", "email": None, "role": "admin"}
     problem(site.api.post("/people/admin/reset"), 403)
     problem(site.http.post(call(site, link), json={"password": PASSWORD}), 422)

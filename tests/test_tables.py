@@ -165,6 +165,7 @@ def test_an_import_is_checked_first_and_matches_by_key(firelane, tmp_path):
     file.write_text("name;stock\nd;3,5\n" + "".join(f"p{n};{n}\n" for n in range(450)))
     done = firelane.cli("tables", "import", parts.name, str(file), "--mode", "replace", "--key", "name")
     assert done.stdout == "Imported 451 rows: 450 created, 1 updated, 1 deleted.\n"
+    assert "finished" in firelane.cli("tables", "rebuilds", parts.name).stdout
     assert parts.fields(linked) == {"name": "d", "stock": Decimal("3.5")}
     assert parts.history(linked)[0]["author"].startswith("Import · ")
     again = ok(parts.load(parts.call("GET", "/export").content, mode="replace"))

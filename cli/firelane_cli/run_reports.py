@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client, Refused
-from firelane_cli.output import compact, fields, lasting, progress, report, when
 from firelane_cli.columns import Columns
+from firelane_cli.output import compact, fields, lasting, progress, report, when
 from firelane_contracts.statuses import LIVE
 
 _SHOWN_OUTPUT = 300

@@ -1,7 +1,5 @@
 """A newcomer's first hour, all of it in the browser."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 

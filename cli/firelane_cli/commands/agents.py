@@ -4,10 +4,10 @@ import click
 
 from firelane_cli import run_reports
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.commands.looking import list_versions, versions_option
 from firelane_cli.options import assignments, json_option, listing_group, wait_option
 from firelane_cli.output import Failure, fields, report, when
-from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {
     "NAME": "name",

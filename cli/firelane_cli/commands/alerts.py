@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import automation_option, json_option, limit_option, listing_group
 from firelane_cli.output import counted, report, when
-from firelane_cli.columns import Columns, listing
 
 _TOLD: Columns = {"ID": "id", "AT": lambda one: when(one["at"])}
 _NOTIFICATIONS: Columns = {**_TOLD, "NEW": lambda one: None if one["read"] else "yes", "WHAT": "title"}

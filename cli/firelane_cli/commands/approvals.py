@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import json_option, limit_option, listing_group
 from firelane_cli.output import report, when
-from firelane_cli.columns import Columns, listing
 
 _WAITING: Columns = {
     "RUN": "run_id",

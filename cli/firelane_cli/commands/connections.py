@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import json_option, listing_group
 from firelane_cli.output import report
-from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {"NAME": "name", "APP": "app", "PROJECT": "project", "STATE": "state", "CAUSE": "cause"}
 

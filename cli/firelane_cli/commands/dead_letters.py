@@ -3,9 +3,9 @@
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import confirm, json_option, limit_option, listing_group, yes_option
 from firelane_cli.output import counted, fields, report, when
-from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {
     "ID": "id",

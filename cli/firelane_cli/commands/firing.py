@@ -1,15 +1,23 @@
 """Starting runs by hand."""
 
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
 
 from firelane_cli import run_reports
 from firelane_cli.client import Client
 from firelane_cli.commands.looking import find, workflow_option
-from firelane_cli.options import FILE, TIME, assignments, confirm, json_in, json_option, wait_option, yes_option
+from firelane_cli.options import (
+    FILE,
+    TIME,
+    assignments,
+    confirm,
+    json_in,
+    json_option,
+    wait_option,
+    yes_option,
+)
 from firelane_cli.output import counted, progress, report, say, when
-
 
 
 @click.command()

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client, Refused
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import json_option
 from firelane_cli.output import Failure, counted, fields, report, when
-from firelane_cli.columns import Columns, listing
 
 _AUTOMATIONS: Columns = {
     "NAME": "name",
@@ -51,7 +51,7 @@ def find(api: Client, name: str, workflow: bool) -> tuple[str, Any]:
 @click.option("--project", metavar="NAME", help="Only this project's.")
 @click.option("--search", help="Only those whose name contains this.")
 @click.option("--owner", metavar="NAME", help="Only this person's.")
-@click.option("--cadence", help="Only schedules of this kind: minutes, hourly, daily, weekly, monthly or once.")
+@click.option("--cadence", help="Of schedules: minutes, hourly, daily, weekly, monthly or once.")
 @click.option("--senders", help="Only email triggers that are open, or keep to an allowlist.")
 @click.option("--failing", is_flag=True, default=None, help="Only those whose last counted run failed.")
 @click.option("--workflows", is_flag=True, help="List workflows instead.")

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import TIME, automation_option, json_option
 from firelane_cli.output import compact, print_json, report, say, when
-from firelane_cli.columns import Columns, listing
 
 _LAG: Columns = {"TOPIC": "topic", "GROUP": "group", "BEHIND": "behind"}
 _FOLLOW_SECONDS = 1

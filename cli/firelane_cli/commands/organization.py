@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import assignments, json_option, limit_option, listing_group
 from firelane_cli.output import Failure, compact, fields, report, when
-from firelane_cli.columns import Columns, listing
 
 _PROJECTS: Columns = {
     "NAME": "name",

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import json_option, listing_group
 from firelane_cli.output import Failure, fields, report, say, when
-from firelane_cli.columns import Columns, listing
 
 _PEOPLE: Columns = {
     "NAME": "name",

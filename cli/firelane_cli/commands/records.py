@@ -6,9 +6,9 @@ from typing import IO, Any
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import FILE, confirm, json_option, limit_option, listing_group, yes_option
 from firelane_cli.output import Failure, counted, fields, progress, report, when
-from firelane_cli.columns import Columns, listing
 
 _POLL_SECONDS = 0.1
 _TABLES: Columns = {

@@ -8,9 +8,17 @@ import click
 
 from firelane_cli import run_reports
 from firelane_cli.client import Client, Refused, Unreachable
-from firelane_cli.options import TIME, automation_option, confirm, json_option, limit_option, wait_option, yes_option
-from firelane_cli.output import Failure, counted, progress, report, say, when
 from firelane_cli.columns import Columns, listing
+from firelane_cli.options import (
+    TIME,
+    automation_option,
+    confirm,
+    json_option,
+    limit_option,
+    wait_option,
+    yes_option,
+)
+from firelane_cli.output import Failure, counted, progress, report, say, when
 
 _COLUMNS: Columns = {
     "ID": "id",

@@ -5,9 +5,9 @@ import sys
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import grace_option, json_option, listing_group
 from firelane_cli.output import Failure, report, when
-from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {
     "NAME": "name",

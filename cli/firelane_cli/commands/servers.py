@@ -59,10 +59,7 @@ def up(
         welcome = Welcome(DataFolder(data), listening, show, until_exit)
         # In a thread, since it calls the API that this loop serves.
         starting.up(
-            data,
-            listening,
-            lambda settings: asyncio.to_thread(welcome, settings, projects),
-            show_link=show
+            data, listening, lambda settings: asyncio.to_thread(welcome, settings, projects), show_link=show
         )
 
 

@@ -6,9 +6,9 @@ from typing import IO
 import click
 
 from firelane_cli.client import Client
+from firelane_cli.columns import Columns, listing
 from firelane_cli.options import json_option, listing_group
 from firelane_cli.output import report
-from firelane_cli.columns import Columns, listing
 
 _COLUMNS: Columns = {"NAME": "name", "PAPER": "size", "PROJECT": "project", "DESCRIPTION": "description"}
 

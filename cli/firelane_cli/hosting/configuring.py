@@ -47,7 +47,10 @@ def for_up(folder: DataFolder, host: str, port: int) -> Settings:
         settings.secret_key = SecretStr(kept_secret(folder.secret_key))
         if folder.next_secret_key.exists():
             # A rotation was cut short, and what it had resealed opens only with this.
-            settings.old_secret_keys = [*settings.old_secret_keys, SecretStr(kept_secret(folder.next_secret_key))]
+            settings.old_secret_keys = [
+                *settings.old_secret_keys,
+                SecretStr(kept_secret(folder.next_secret_key)),
+            ]
     settings.admin_token = settings.admin_token or SecretStr(kept_secret(folder.admin_token))
     settings.blob_url = settings.blob_url or str(folder.blobs)
     if "public_url" not in settings.model_fields_set:

@@ -27,9 +27,7 @@ __all__ = ["Listening", "migrate", "serve", "up"]
 WhenReady = Callable[[Settings], Awaitable[None]]
 
 
-def up(
-    data: Path, listening: Listening, when_ready: WhenReady, *, show_link: bool
-) -> None:
+def up(data: Path, listening: Listening, when_ready: WhenReady, *, show_link: bool) -> None:
     folder = DataFolder(data)
 
     async def run(settings: Settings) -> None:
@@ -83,7 +81,9 @@ async def _open_embedded(settings: Settings, folder: DataFolder) -> Backends:
     return backends
 
 
-async def _migrate_servers(settings: Settings, then: Callable[[Database], Awaitable[None]] | None = None) -> None:
+async def _migrate_servers(
+    settings: Settings, then: Callable[[Database], Awaitable[None]] | None = None
+) -> None:
     from firelane_platform.bus.kafka import KafkaBus
 
     database, bus = wiring.postgres(settings, statement_seconds=None), KafkaBus(settings)

@@ -56,7 +56,9 @@ class GuardedRoute(PublicRoute):
                 raise Refused("The URL holds a NUL character, which no name or filter has.")
             # A change must not go ahead for real because its `dry_run` was misspelt.
             if request.method != "GET" and (unknown := request.query_params.keys() - known):
-                raise unacceptable(min(unknown)[:100], f"this call takes {', '.join(known) or 'no parameters'}")
+                raise unacceptable(
+                    min(unknown)[:100], f"this call takes {', '.join(known) or 'no parameters'}"
+                )
             tracing.asked_by.set(request.headers.get("traceparent"))
             return await handle(without_empty_filters(request))
 

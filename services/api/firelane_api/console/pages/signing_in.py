@@ -4,8 +4,8 @@ from fastapi import Response
 
 from firelane_api.console.routing import pages
 from firelane_api.console.visits import TheVisit, Visit
-from firelane_api.forgery import local
 from firelane_api.errors import Refused, Unacceptable, unacceptable
+from firelane_api.forgery import local
 from firelane_api.operations.forms import parsed
 from firelane_api.operations.people import links, oidc, passwords, sessions
 from firelane_api.operations.people.links import Acceptance

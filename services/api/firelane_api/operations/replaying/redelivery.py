@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import Connection
 
 from firelane_api.context import Context
-from firelane_api.positions import END, Onward
 from firelane_api.operations.replaying import attempts
 from firelane_api.operations.replaying.orders import Batch, Order
 from firelane_api.operations.topic_events import READERS, definitions_in
+from firelane_api.positions import END, Onward
 from firelane_contracts import ids
 from firelane_contracts.events import Fire, Raised, RunsDue, RunsEnded
 from firelane_platform.bus import Message, Record
