@@ -12,9 +12,13 @@ from sqlalchemy import (
     Connection,
     Dialect,
     Double,
+    Integer,
+    ScalarSelect,
     Table,
     TypeDecorator,
     bindparam,
+    literal,
+    select,
     text,
 )
 from sqlalchemy.dialects import sqlite
@@ -66,6 +70,16 @@ def among(column: ColumnElement[Any], values: str | Iterable[Any]) -> ColumnElem
     if isinstance(values, str):
         return _Among(column, bindparam(values, type_=kind)).as_comparison(1, 2)
     return _Among(column, bindparam(None, list(values), type_=kind)).as_comparison(1, 2)
+
+
+def page_size(rows: int | None = None) -> ScalarSelect[int]:
+    """A LIMIT for walking an index a page at a time: `rows`, or else the parameter `most`.
+
+    Until Postgres has analysed new rows it expects less than a page, and sorts all that are left for each
+    page. Given a limit that it cannot see, it takes the plan that starts soonest.
+    """
+    size = bindparam("most", type_=Integer) if rows is None else literal(rows)
+    return select(size).scalar_subquery()
 
 
 class DatabaseTime(FunctionElement[float]):
