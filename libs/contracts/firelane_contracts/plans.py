@@ -12,6 +12,7 @@ from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.definitions.workflow import Workflow
 from firelane_contracts.model import Model
 from firelane_contracts.seen import Wanted, wanted
+from firelane_contracts.templates import Path
 
 MAPPED_ITEMS = "{{trigger.items}}"
 
@@ -86,10 +87,15 @@ class Plan(Model):
         return self.trigger.record_table if self.trigger else None
 
     @cached_property
+    def paths(self) -> list[Path]:
+        """Of all its tokens."""
+        tokens = [*self._early_tokens(), *references.tokens_of_steps(self.target.steps)]
+        return [token.path for token in tokens if token.path]
+
+    @cached_property
     def wants(self) -> dict[str, Wanted]:
         """What its tokens read of a `record` and of an `item`."""
-        tokens = [*self._early_tokens(), *references.tokens_of_steps(self.target.steps)]
-        return {root: wanted(root, (token.path for token in tokens)) for root in ("record", "item")}
+        return {root: wanted(root, self.paths) for root in ("record", "item")}
 
     @cached_property
     def wants_at_admission(self) -> Wanted:

@@ -1,7 +1,7 @@
 """Which fire, if any, a record gives an automation. Real changes and rehearsals both go through here."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,16 +9,17 @@ from firelane_contracts import ids, jsontext, seen
 from firelane_contracts.conditions import Condition
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.events import Body, Fire, Refusal
-from firelane_contracts.fields.records import Change, Record
-from firelane_contracts.fields.views import View, look_up
+from firelane_contracts.fields.records import Change
+from firelane_contracts.fields.views import View, Viewer, look_up
 from firelane_contracts.plans import Plan
+from firelane_contracts.recalling import Recall
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.seen import Tables
 from firelane_contracts.statuses import AutomationStatus
+from firelane_contracts.templates import Path
 from firelane_contracts.tokens import Scope
 
-Views = Callable[[Sequence[Record]], list[View]]
-"""Gives each record's view, reaching as far as the plan wants."""
+Find = Callable[[Path], Any]
 
 _UNREAD = Body()
 
@@ -32,35 +33,50 @@ class RecordRule:
     tables: Tables
     """The linked tables that its project can reach."""
     status: AutomationStatus = "active"
+    _stand_ins: dict[int, Fire] = field(default_factory=dict, init=False)
+    """By depth."""
 
-    def fires(self, changes: Sequence[Change], views: Views) -> Iterator[tuple[Change, Fire]]:
+    def fires(self, changes: Iterable[Change], viewer: Viewer) -> Iterator[tuple[Change, Fire]]:
         """A fire with a `refusal` is one whose conditions do not hold."""
-        for change, view, holds in self.judged(changes, views):
-            fire = self.of_change(change)
+        for change, view, holds in self.judged(changes, viewer):
+            fire = self._of_change(change)
             yield change, self.carrying(fire, view, None if holds else self.failure(fire, view))
 
-    def unjudged(self, changes: Sequence[Change], views: Views, lack: str) -> Iterator[tuple[Change, Fire]]:
+    def unjudged(self, changes: Iterable[Change], viewer: Viewer, lack: str) -> Iterator[tuple[Change, Fire]]:
         """For a plan that reads a field which is gone: a skipped fire for each change, fit to be rerun."""
-        heard = [change for change in changes if self._hears(change)]
         refusal = Refusal(
             status="skipped", reason="no_record", detail=f"{lack}, which `when` or a key reads."
         )
-        for change, view in zip(heard, views([change.record for change in heard]), strict=True):
-            fire = self.carrying(self.of_change(change), view)
+        for change in filter(self.hears, changes):
+            fire = self.carrying(self._of_change(change), viewer(change.record))
             yield change, fire.model_copy(update={"passed": None, "refusal": refusal})
 
-    def judged(self, changes: Sequence[Change], views: Views) -> Iterator[tuple[Change, View, bool]]:
+    def judged(self, changes: Iterable[Change], viewer: Viewer) -> Iterator[tuple[Change, View, bool]]:
         """The changes that give a fire, each with its record and whether `when` holds for that."""
-        heard = [change for change in changes if self._hears(change)]
         entering = self._on == "matches"
-        earlier = [change for change in heard if entering and change.before]
-        befores = views([change.before for change in earlier if change.before])
-        before = {change.seq: view for change, view in zip(earlier, befores, strict=True)}
-        for change, view in zip(heard, views([change.record for change in heard]), strict=True):
-            fire = self.of_change(change) if self._reads_the_fire else None
-            holds = self.holds(fire, view)
-            if not entering or (holds and not (change.before and self.holds(fire, before[change.seq]))):
+        for change in filter(self.hears, changes):
+            fire = self.stand_in(change) if self._reads_the_fire else None
+            view, before = viewer(change.record), change.before
+            holds = self.holds(fire, view, change.at)
+            if not entering or (holds and not (before and self.holds(fire, viewer(before), change.at))):
                 yield change, view, holds
+
+    def hears(self, change: Change) -> bool:
+        if self._on == "matches":
+            return change.after is not None
+        return change.kind == self._on and (
+            self._fields is None or not self._fields.isdisjoint(change.changed)
+        )
+
+    def stand_in(self, change: Change) -> Fire:
+        """The change's fire or, since that is dear to make, one that the plan's tokens cannot tell from it.
+
+        Its time may be that of another change, and it counts as having passed `when`.
+        """
+        depth = change.author.depth
+        if self.tells_fires_apart or depth not in self._stand_ins:
+            self._stand_ins[depth] = self._of_change(change, passed=True)
+        return self._stand_ins[depth]
 
     def fire(self, id: str, at: float, origin: dict[str, Any] | None = None, **details: Any) -> Fire:
         """One that is yet to be given its record."""
@@ -81,18 +97,18 @@ class RecordRule:
 
     def failure(self, fire: Fire, view: View) -> str | None:
         """Why `when` does not hold for `view`, as of the fire's time."""
-        return self._when.failure(self._scope(fire, view)) if self._when else None
+        return self._when.failure(Scope(self._roots(fire, view, None))) if self._when else None
 
-    def holds(self, fire: Fire | None, view: View) -> bool:
-        """As `failure`. It needs no fire if `when` reads nothing but the record."""
-        return self._when is None or self._when.holds(self._scope(fire, view))
+    def holds(self, fire: Fire | None, view: View, at: float | None = None) -> bool:
+        """As `failure`, or as of `at`. It needs no fire if `when` reads nothing but the record."""
+        return self._holds is None or self._holds(self._roots(fire, view, at))
 
-    def _scope(self, fire: Fire | None, view: View) -> Scope:
+    def _roots(self, fire: Fire | None, view: View, at: float | None) -> Find:
         if fire is None or not self._reads_the_fire:
-            return Scope(lambda path: look_up(view, path[1:]))
+            return lambda path: look_up(view, path[1:])
         roots = FireRoots(fire, b"", self.plan.trigger, self.plan.inputs, view)
-        roots.project, roots.now = self.plan.project, fire.at
-        return Scope(roots)
+        roots.project, roots.now = self.plan.project, at or fire.at
+        return roots
 
     def carrying(self, fire: Fire, view: View, failure: str | None = None) -> Fire:
         """`fire` with as much of the record as may be stored."""
@@ -110,14 +126,7 @@ class RecordRule:
         refusal = Refusal(status="skipped", reason="condition", detail=detail)
         return fire.model_copy(update={**changes, "refusal": refusal})
 
-    def _hears(self, change: Change) -> bool:
-        if self._on == "matches":
-            return change.after is not None
-        return change.kind == self._on and (
-            self._fields is None or not self._fields.isdisjoint(change.changed)
-        )
-
-    def of_change(self, change: Change, passed: bool | None = None) -> Fire:
+    def _of_change(self, change: Change, passed: bool | None = None) -> Fire:
         author = change.author
         origin = {"change": self._on, "author": author.name}
         if change.kind == "updated":
@@ -130,6 +139,16 @@ class RecordRule:
     def _when(self) -> Condition | None:
         assert self.plan.automation is not None
         return self.plan.automation.when
+
+    @cached_property
+    def _holds(self) -> Recall[Find, bool] | None:
+        when = self._when
+        return Recall(when.paths(), lambda roots: when.holds(Scope(roots))) if when else None
+
+    @cached_property
+    def tells_fires_apart(self) -> bool:
+        """Whether any token reads a fire's id or its details."""
+        return any(path[0] in ("run", "trigger") for path in self.plan.paths)
 
     @cached_property
     def _reads_the_fire(self) -> bool:
@@ -147,4 +166,4 @@ class RecordRule:
 
     @cached_property
     def _attachments(self) -> list[str]:
-        return [name for name, field in self.table.fields.items() if field.kind == "attachment"]
+        return [name for name, one in self.table.fields.items() if one.kind == "attachment"]

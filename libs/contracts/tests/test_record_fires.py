@@ -26,8 +26,8 @@ RULE = RecordRule(
 )
 
 
-def views(records):
-    return [{"id": one.id, "name": one.name, "url": "/", "fields": one.fields} for one in records]
+def view(record):
+    return {"id": record.id, "name": record.name, "url": "/", "fields": record.fields}
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -45,7 +45,7 @@ def test_matches_fires_exactly_on_entering_and_stores_no_hidden_name(stocks):
             changes.append(Change(seq, 1.0, kind, before, after, ("stock",), Author("Ada")))
             was, now = (bool(one and one.fields["stock"] < 5) for one in (before, after))
             entering += [seq] * (now and not was)
-    fires = list(RULE.fires(changes, views))
+    fires = list(RULE.fires(changes, view))
     assert [change.seq for change, _ in fires] == entering
     assert len({fire.id for _, fire in fires}) == len(fires)
     assert not any(b"Hidden" in fire.encode() or fire.refusal for _, fire in fires)

@@ -4,14 +4,14 @@ So each fire is for the automations, versions and statuses of that moment, and `
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from sqlalchemy import Connection, bindparam, delete, select
 
 from firelane_contracts import ids, jsontext, topics
 from firelane_contracts.changes import Rebuild
 from firelane_contracts.definitions.tables import Table
-from firelane_contracts.fields.records import Change
+from firelane_contracts.fields.records import Change, sides
 from firelane_contracts.plans import Plan
 from firelane_contracts.record_fires import RecordRule
 from firelane_platform.database.sql import among, upsert
@@ -21,6 +21,7 @@ from firelane_store.resources import Resource
 from firelane_store.schema.definitions import automations
 from firelane_store.schema.triggers import failing_tables, watching
 from firelane_store.sight import Sight
+from firelane_store.steadiness import once
 
 FAILING_SECONDS = 30 * 60
 
@@ -32,15 +33,15 @@ _decode = lru_cache(maxsize=1024)(Plan.decode)
 
 def announce(connection: Connection, table: Resource[Table], changes: Sequence[Change]) -> None:
     """Call within `Store.write`, once the changes are written."""
-    for state in _listeners(connection, table, "record"):
-        plan, entry, sight = state.plan, state.entry(), Sight(connection, state.plan.project)
+    for state in once(connection, (announce, table.id), lambda: _listeners(connection, table, "record")):
+        plan, sight = state.plan, Sight(connection, state.plan.project)
         rule = RecordRule(plan, table.definition, sight.definition, state.status)
-        views, lack = (
-            partial(sight.views, table, plan.wants["record"]),
-            sight.lack(table, plan.wants_at_admission),
-        )
-        for change, fire in rule.unjudged(changes, views, lack) if lack else rule.fires(changes, views):
-            key = entry.order and fire.body and entry.order_key(fire, fire.body.inline_bytes())
+        heard, lack = list(filter(rule.hears, changes)), sight.lack(table, plan.wants_at_admission)
+        viewer = sight.viewer(table, plan.wants["record"], sides(heard))
+        fires = list(rule.unjudged(heard, viewer, lack) if lack else rule.fires(heard, viewer))
+        entry = state.entry() if fires and plan.order else None
+        for change, fire in fires:
+            key = entry and fire.body and entry.order_key(fire, fire.body.inline_bytes())
             outbox.send_in_order(connection, topics.FIRES, fire, key or change.record.id)
 
 

@@ -11,6 +11,7 @@ from firelane_contracts.model import Model
 from firelane_store.plans import CURRENT
 from firelane_store.schema.definitions import definitions, versions
 from firelane_store.schema.organization import projects
+from firelane_store.steadiness import once
 
 M = TypeVar("M", bound=Model)
 
@@ -40,7 +41,8 @@ class Resource(NamedTuple, Generic[M]):
 
 
 def find(connection: Connection, model: type[M], name: str) -> Resource[M] | None:
-    row = connection.execute(_NAMED, {"kind": _KINDS[model], "name": name}).first()
+    named = {"kind": _KINDS[model], "name": name}
+    row = once(connection, (model, name), lambda: connection.execute(_NAMED, named).first())
     return None if row is None else Resource._make((*row[:-1], decoded(model, row.content)))
 
 

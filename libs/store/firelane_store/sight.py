@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from firelane_contracts import seen
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.fields.records import Record, Refusal
-from firelane_contracts.fields.views import OF_A_LIST, OWN, View
+from firelane_contracts.fields.views import OF_A_LIST, OWN, View, Viewer
 from firelane_contracts.plans import Plan
 from firelane_contracts.record_fires import RecordRule
 from firelane_contracts.seen import Wanted
@@ -19,8 +19,6 @@ from firelane_store import resources
 from firelane_store.outbox import Store
 from firelane_store.records import reading, viewing
 from firelane_store.resources import Resource
-
-_PAGE = 500
 
 
 class Unreachable(Refusal):
@@ -70,8 +68,11 @@ class Sight:
         return table.definition if table else None
 
     def views(self, table: Resource[Table], wants: Wanted, records: Sequence[Record]) -> list[View]:
+        return list(map(self.viewer(table, wants, records), records))
+
+    def viewer(self, table: Resource[Table], wants: Wanted, records: Sequence[Record]) -> Viewer:
         may_read = partial(Resource.serves, project=self._project)
-        return viewing.views(self._connection, table, records, may_read, reach=seen.reach(wants))
+        return viewing.viewer(self._connection, table, records, may_read, seen.reach(wants))
 
     def view(self, name: str, id: str, wants: Wanted) -> View | None:
         """The record as it is now, if it is still there to be seen."""
@@ -114,7 +115,7 @@ async def search(
     def page(connection: Connection, after: str | None) -> list[View]:
         sight = Sight(connection, project)
         stored = sight.table(table)
-        return sight.views(stored, wants, reading.scan(connection, stored, after, _PAGE))
+        return sight.views(stored, wants, reading.scan(connection, stored, after))
 
     found: list[View] = []
     count, after = 0, None
@@ -123,6 +124,6 @@ async def search(
         matching = list(filter(holds, views))
         found = heapq.nsmallest(limit, found + matching, key=lambda view: in_turn(view["id"], past))
         count += len(matching)
-        if len(views) < _PAGE:
+        if len(views) < reading.PAGE:
             return Matches(found, count - len(found))
         after = views[-1]["id"]

@@ -1,7 +1,7 @@
 """A record, what may be asked of it, and what became of it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -89,6 +89,10 @@ class Change(NamedTuple):
         record = self.after or self.before
         assert record is not None
         return record
+
+
+def sides(changes: Iterable[Change]) -> list[Record]:
+    return [side for change in changes for side in (change.before, change.after) if side]
 
 
 def id_of(seq: int) -> str:

@@ -4,14 +4,16 @@ A view is plain JSON: `id`, `name`, `url` and `fields`. In `fields`, a link hold
 people field holds `id`, `name` and `email` for each person.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from firelane_contracts.definitions.tables import folded
+from firelane_contracts.fields.records import Record
 from firelane_contracts.fields.values import Names
 from firelane_contracts.tokens import MISSING, Listed, dig
 
 View = dict[str, Any]
+Viewer = Callable[[Record], View]
 
 OWN = ("id", "name", "url")
 """These always mean the record's own. A field called the same is at `fields.NAME`."""
@@ -32,6 +34,8 @@ def look_up(view: Mapping[str, Any], path: Sequence[str]) -> Any:
     if name is None:
         return MISSING
     value = fields[name]
+    if len(path) == 1 and type(value) is not list:
+        return value
     return _through(value, path[1:]) if _holds_views(value) else dig(value, path[1:])
 
 

@@ -1,16 +1,20 @@
 """The log of changes. An entry holds the whole record, less the fields that are kept out of history."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, bindparam, func, select
 
 from firelane_contracts import jsontext
 from firelane_contracts.fields.records import Author, Change, ChangeKind, Record, seq_of
+from firelane_platform.database import T
 from firelane_platform.database.bulk import inserts
+from firelane_platform.database.sql import page_size
 from firelane_store.records.shapes import Shape, StoredTable, unpacked
 from firelane_store.schema.records import record_changes
 from firelane_store.sequence import next_seq, seq_at
+from firelane_store.steadiness import once, revise
 
 KEPT_DAYS = 366
 PAGE = 2000
@@ -23,6 +27,11 @@ _LAST = select(func.max(_COLUMNS.seq))
 _ENTRIES = select(
     *_COLUMNS["seq", "at", "kind", "record_seq", "version", "data", "former"],
     *_COLUMNS["author", "depth", "run", "quiet"],
+).where(_COLUMNS.table_id == bindparam("table"))
+_CHANGES = (
+    _ENTRIES.where(_COLUMNS.seq > bindparam("after"), _COLUMNS.kind != "locked", _COLUMNS.kind != "unlocked")
+    .order_by(_COLUMNS.seq)
+    .limit(page_size())
 )
 
 
@@ -40,7 +49,7 @@ class Entry(NamedTuple):
 
 def next_free(connection: Connection) -> int:
     """The first of any number of keys. Under the writers' lock they rise, whatever the clocks say."""
-    return max(next_seq(), (connection.scalar(_LAST) or 0) + 1)
+    return max(next_seq(), once(connection, next_free, lambda: connection.scalar(_LAST) or 0) + 1)
 
 
 def append(connection: Connection, table: StoredTable, entries: Sequence[Change | Entry]) -> None:
@@ -70,6 +79,7 @@ def append(connection: Connection, table: StoredTable, entries: Sequence[Change 
             row["run"] = author.run
         rows.append(row)
     _INSERT(connection, rows)
+    revise(connection, next_free, entries[-1].seq)
 
 
 def changes(
@@ -79,9 +89,7 @@ def changes(
 
     A field that is kept out of history is empty on both sides, and never among `changed`.
     """
-    later = _COLUMNS.seq > max(after, seq_at(since) - 1)
-    query = _ENTRIES.where(later, _COLUMNS.kind.not_in(("locked", "unlocked")))
-    return list(map(Change._make, _read(connection, table, query.order_by(_COLUMNS.seq).limit(limit))))
+    return _read(connection, table, Change, _CHANGES, after=max(after, seq_at(since) - 1), most=limit)
 
 
 def history(
@@ -90,7 +98,7 @@ def history(
     """One record's entries, newest first."""
     query = _ENTRIES.where(_COLUMNS.record_seq == seq_of(id)).order_by(_COLUMNS.seq.desc()).limit(limit)
     query = query if before is None else query.where(_COLUMNS.seq < before)
-    return list(map(Entry._make, _read(connection, table, query)))
+    return _read(connection, table, Entry, query)
 
 
 def differing(before: dict[str, Any], after: dict[str, Any]) -> tuple[str, ...]:
@@ -98,24 +106,28 @@ def differing(before: dict[str, Any], after: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _read(
-    connection: Connection, table: StoredTable, query: Select[*tuple[Any, ...]]
-) -> list[tuple[Any, ...]]:
-    shape = Shape(connection, table)
+    connection: Connection,
+    table: StoredTable,
+    entry: Callable[..., T],
+    query: Select[*tuple[Any, ...]],
+    **values: Any,
+) -> list[T]:
+    shape, author = Shape(connection, table), cache(Author)
     blank = shape.blank()
     hidden = {name: blank[name] for name, field in table.definition.fields.items() if not field.history}
 
     def record(seq: int, version: int, stored: dict[str, Any]) -> Record:
-        whole = shape.record(seq, version, stored)
+        fields = shape.values(version, stored)
         # A field may have been taken out of history since the entry was written.
-        return shape.record(seq, table.version, whole.fields | hidden) if hidden else whole
+        return shape.record(seq, fields | hidden if hidden else fields)
 
-    entries: list[tuple[Any, ...]] = []
-    rows = connection.execute(query.where(_COLUMNS.table_id == table.id)).all()
-    for seq, at, kind, record_seq, version, data, former, *author in rows:
-        stored = unpacked(data)
-        last = record(record_seq, version, stored)
-        first = None if former is None else record(record_seq, version, stored | unpacked(former))
+    rows, entries = connection.execute(query, {"table": table.id, **values}).all(), []
+    stored = zip(unpacked(row[5] for row in rows), unpacked(row[6] or b"null" for row in rows), strict=True)
+    for row, (data, former) in zip(rows, stored, strict=True):
+        seq, at, kind, record_seq, version, _, _, by, depth, run, quiet = row
+        last = record(record_seq, version, data)
+        first = None if former is None else record(record_seq, version, data | former)
         changed = differing(first.fields if first else blank, last.fields)
-        sides = (last, None) if kind == "deleted" else (first, last)
-        entries.append((seq, at, kind, *sides, changed, Author(*author)))
+        before, after = (last, None) if kind == "deleted" else (first, last)
+        entries.append(entry(seq, at, kind, before, after, changed, author(by, depth, run, quiet)))
     return entries

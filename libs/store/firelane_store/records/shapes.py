@@ -1,9 +1,10 @@
 """Between a record and its stored form, which may be that of an earlier version of its table."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, cast
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from firelane_contracts import jsontext
 from firelane_contracts.definitions.tables import LISTS, Table
@@ -13,22 +14,28 @@ from firelane_contracts.fields.values import display_name, empty
 from firelane_store.plans import CURRENT
 from firelane_store.resources import Resource, decoded
 from firelane_store.schema.definitions import definitions, versions
+from firelane_store.steadiness import once
 
 MAX_BYTES = 500_000
 
 StoredTable = Resource[Table]
 
+_PRESENT = (
+    select(*versions.c["version", "content"])
+    .join(definitions, CURRENT)
+    .where(definitions.c.id == bindparam("id"))
+)
+
 
 def current(connection: Connection, table: StoredTable) -> StoredTable:
-    present = select(*versions.c["version", "content"]).join(definitions, CURRENT)
-    row = connection.execute(present.where(definitions.c.id == table.id)).one()
+    row = once(connection, (current, table.id), lambda: connection.execute(_PRESENT, {"id": table.id}).one())
     return table._replace(version=row.version, definition=cast(Table, decoded(Table, row.content)))
 
 
 class Shape:
     def __init__(self, connection: Connection, table: StoredTable) -> None:
         self._connection = connection
-        self._table = table
+        self._id, self._version, self._definition = table.id, table.version, table.definition
         fields = table.definition.fields
         self._blank = {name: empty(field) for name, field in fields.items()}
         self._lists = [name for name, field in fields.items() if field.kind in LISTS]
@@ -37,24 +44,25 @@ class Shape:
     def blank(self) -> dict[str, Any]:
         return self._blank | {name: [] for name in self._lists} if self._lists else self._blank.copy()
 
-    def record(
-        self, seq: int, version: int, stored: dict[str, Any], locked: bool = False, updated_at: float = 0.0
-    ) -> Record:
-        if version < self._table.version:
+    def values(self, version: int, stored: dict[str, Any]) -> dict[str, Any]:
+        """Every field of the present version, and whatever has been set aside."""
+        if version < self._version:
             for conversion in self._since(version):
                 stored = conversion(stored)
-        fields, aside = self.blank(), NOTHING
-        fields.update(stored)
-        if len(fields) > len(self._blank):
-            extra = {key: fields.pop(key) for key in stored if key not in self._blank}
+        return (self.blank() if self._lists else self._blank) | stored
+
+    def record(self, seq: int, values: dict[str, Any], locked: bool = False, at: float = 0.0) -> Record:
+        """It takes `values` for its own."""
+        aside, id = NOTHING, id_of(seq)
+        if len(values) > len(self._blank):
+            extra = {key: values.pop(key) for key in list(values) if key not in self._blank}
             aside = {key: value for key, value in extra.items() if key.startswith(ASIDE)}
-        id = id_of(seq)
-        return Record(id, display_name(self._table.definition, id, fields), fields, locked, updated_at, aside)
+        return Record(id, display_name(self._definition, id, values), values, locked, at, aside)
 
     def _since(self, version: int) -> list[Conversion]:
         if version not in self._conversions:
-            span = versions.c.version.between(version, self._table.version)
-            query = select(versions.c.content).where(versions.c.definition_id == self._table.id, span)
+            span = versions.c.version.between(version, self._version)
+            query = select(versions.c.content).where(versions.c.definition_id == self._id, span)
             contents = self._connection.scalars(query.order_by(versions.c.version))
             tables = [cast(Table, decoded(Table, content)) for content in contents]
             self._conversions[version] = [Conversion(old, new) for old, new in pairwise(tables)]
@@ -69,5 +77,6 @@ def packed(record: Record) -> bytes:
     return data
 
 
-def unpacked(data: bytes) -> dict[str, Any]:
-    return cast(dict[str, Any], jsontext.loads(data, ours=True))
+def unpacked(stored: Iterable[bytes]) -> list[Any]:
+    """As one document, since a call of the parser costs more than a small record does."""
+    return cast(list[Any], jsontext.loads(b"[%b]" % b",".join(stored), ours=True))

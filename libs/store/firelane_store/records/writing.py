@@ -36,6 +36,7 @@ from firelane_store.records.reading import get_many
 from firelane_store.records.shapes import Shape, StoredTable, current, packed
 from firelane_store.schema.definitions import definitions
 from firelane_store.schema.records import record_refs, records
+from firelane_store.steadiness import once
 
 _INSERT = inserts(records)
 _UPDATE = update_by(records.c.seq, "version", "data", "updated_at")
@@ -45,7 +46,7 @@ Pair = tuple[Record | None, Record | None]
 
 
 def take_turn(connection: Connection) -> None:
-    sql.lock(connection, "records", ["all"])
+    once(connection, take_turn, lambda: sql.lock(connection, "records", ["all"]))
 
 
 def create(
@@ -64,7 +65,8 @@ def insert(
     shape = Shape(connection, table)
     references.resolve(connection, table, values)
     first, now = log.next_free(connection), time.time()
-    made = [shape.record(first + n, table.version, row, False, now) for n, row in enumerate(values)]
+    whole = (shape.values(table.version, row) for row in values)
+    made = [shape.record(seq, row, False, now) for seq, row in enumerate(whole, first)]
     _save(connection, table, [(None, record) for record in made], author, first)
     return made
 

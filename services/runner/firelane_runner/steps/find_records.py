@@ -6,8 +6,7 @@ from firelane_contracts import seen
 from firelane_contracts.conditions import Condition
 from firelane_contracts.definitions.records import MOST_RECORDS
 from firelane_contracts.fields.values import recorded_name
-from firelane_contracts.fields.views import View
-from firelane_contracts.seen import Seen
+from firelane_contracts.fields.views import View, look_up
 from firelane_contracts.templates import spelled
 from firelane_contracts.tokens import MISSING, Scope
 from firelane_runner.steps import records
@@ -45,9 +44,8 @@ async def search(call: Call, table: str, where: Condition | None, limit: int) ->
         call.log(f"{spelled(path)} is missing, so no test against it holds.")
 
     def holds(view: View) -> bool:
-        item = Seen(table, view)
-        scope = Scope(lambda path: given[path] if path in given else item.at(path[1:]))
-        return where is None or where.failure(scope) is None
+        scope = Scope(lambda path: given[path] if path in given else look_up(view, path[1:]))
+        return where is None or where.holds(scope)
 
     store, project, wants = call.tools.store, call.run.plan.project, seen.wanted("item", paths)
     async with call.tools.table_scans.take(table):

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import AsyncExitStack, aclosing
 from typing import Any
 
@@ -72,7 +72,7 @@ async def _replay(sources: list[Source], tallies: list[Tally]) -> None:
     """A page for each version in turn, so that they keep in step."""
     deadline = time.monotonic() + _MOST_SECONDS
     async with AsyncExitStack() as stack:
-        going: dict[Tally, AsyncGenerator[list[Occurrence]]] = {
+        going: dict[Tally, AsyncGenerator[Iterable[Occurrence]]] = {
             tally: await stack.enter_async_context(aclosing(source.pages()))
             for source, tally in zip(sources, tallies, strict=True)
         }
@@ -85,7 +85,7 @@ async def _replay(sources: list[Source], tallies: list[Tally]) -> None:
                     await asyncio.to_thread(_hear, tally, page, deadline)
 
 
-def _hear(tally: Tally, page: list[Occurrence], deadline: float) -> None:
+def _hear(tally: Tally, page: Iterable[Occurrence], deadline: float) -> None:
     rested = time.monotonic()
     for one in page:
         tally.hear(one)

@@ -1,7 +1,7 @@
 """What the versions in one rehearsal share, and what each kind of history must offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from sqlalchemy import Column, ColumnElement, Connection, select
 from firelane_api.context import Context
 from firelane_contracts.events import Fire
 from firelane_contracts.fields.records import Change
+from firelane_contracts.fields.views import Viewer
 from firelane_contracts.plans import Plan
 from firelane_contracts.rehearsal.tally import Occurrence
 from firelane_contracts.schedules import Calendar
@@ -17,7 +18,9 @@ from firelane_store.sequence import seq_at
 
 MOST = 200_000
 """Occurrences for one version. Of more, the latest are replayed."""
-PAGE = 400
+PAGE = 500
+
+Logged = tuple[list[Change], Viewer]
 
 
 @dataclass
@@ -34,7 +37,7 @@ class Stage:
     slots_differ: bool = False
     """That cannot be done, since in one of the versions their fate depends on their time."""
     calendars: list[Calendar] = field(default_factory=list)
-    last_page: tuple[object, list[Change]] = (None, [])
+    last_page: dict[object, Logged] = field(default_factory=dict)
     """Of a table's log, so that two versions read it once."""
 
     def start_at(self, earliest: float, why: str) -> None:
@@ -67,8 +70,8 @@ class Source(ABC):
         """Move the stage's start to where this history begins."""
 
     @abstractmethod
-    def pages(self) -> AsyncGenerator[list[Occurrence]]:
-        """Oldest first."""
+    def pages(self) -> AsyncGenerator[Iterable[Occurrence]]:
+        """Oldest first. A page is gone through in a thread, before the next is asked for."""
 
     def fire(self, id: str, at: float, **details: Any) -> Fire:
         plan = self.plan

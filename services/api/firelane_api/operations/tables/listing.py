@@ -1,16 +1,17 @@
 """A page of a table's records."""
 
+import heapq
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from operator import itemgetter
-from typing import Any
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
 
 from firelane_api.callers import Caller
 from firelane_api.context import Context
 from firelane_api.errors import Unacceptable, unacceptable
 from firelane_api.operations.paging import Page, Window
 from firelane_api.operations.tables import finding, showing
-from firelane_api.operations.tables.querying import Query, Selection
-from firelane_api.operations.tables.scanning import pages
+from firelane_api.operations.tables.querying import Key, Query, Selection
 from firelane_api.operations.tables.showing import ShownRecord
 from firelane_contracts import jsontext
 from firelane_contracts.fields.records import Record
@@ -26,34 +27,44 @@ async def listed(
     in_order, descending, wanted = selection.sorted_by is None, selection.descending, window.limit + 1
     after = last[-1] if last and in_order else None
     size = wanted if in_order and selection.keeps_all else reading.PAGE
-    best: list[tuple[list[Any], Record]] = []
-    async for page in pages(context, table, after, size, backwards=in_order and descending):
-        names = await context.store.read(showing.names, caller, table, page) if selection.needs_names else {}
-        keyed = (
-            (selection.key(record, names), record) for record in page if selection.matches(record, names)
-        )
-        best += (pair for pair in keyed if last is None or _follows(pair[0], last, descending))
-        best = sorted(best, key=itemgetter(0), reverse=descending)[:wanted]
-        if in_order and len(best) == wanted:
+    leading = heapq.nlargest if descending else heapq.nsmallest
+
+    def best_of_a_page(connection: Connection, after: int | None) -> tuple[dict[Key, Record], int | None]:
+        page = reading.skim(connection, table, after, size, in_order and descending)
+        names = showing.names(connection, caller, table, page.values) if selection.needs_names else {}
+        numbers = selection.matching(page, names)
+        keyed = dict(zip(selection.keys(page, numbers, names), numbers, strict=True))
+        chosen = {
+            key: best.get(key) or page.record(keyed[key])
+            for key in leading(wanted, [*best, *_following(keyed, last, descending)])
+        }
+        return chosen, page.seqs[-1] if len(page.seqs) == size else None
+
+    best: dict[Key, Record] = {}
+    while True:
+        best, after = await context.store.read(best_of_a_page, after)
+        if after is None or (in_order and len(best) == wanted):
             break
-    records = [record for _, record in best[: window.limit]]
-    cursor = urlsafe_b64encode(jsontext.dumps(best[-2][0])).decode() if len(best) == wanted else None
+    records = list(best.values())[: window.limit]
+    cursor = urlsafe_b64encode(jsontext.dumps(list(best)[-2])).decode() if len(best) == wanted else None
     return {"items": await context.store.read(showing.shown, caller, table, records), "next_cursor": cursor}
 
 
-def _key_in(cursor: str | None) -> list[Any] | None:
+def _key_in(cursor: str | None) -> Key | None:
     if cursor is None:
         return None
     try:
-        empty, rank, id = jsontext.loads(urlsafe_b64decode(cursor))
+        empty, rank, seq = jsontext.loads(urlsafe_b64decode(cursor))
     except (ValueError, TypeError):
         raise _foreign_cursor() from None
-    return [empty, rank, str(id)]
+    if type(seq) is not int or not 0 <= seq < 2**63:
+        raise _foreign_cursor()
+    return empty, rank, seq
 
 
-def _follows(key: list[Any], last: list[Any], descending: bool) -> bool:
+def _following(keys: Iterable[Key], last: Key | None, descending: bool) -> Iterable[Key]:
     try:
-        return key < last if descending else key > last
+        return keys if last is None else [key for key in keys if (key < last if descending else key > last)]
     except TypeError:
         raise _foreign_cursor() from None
 

@@ -95,7 +95,7 @@ async def history(context: Context, caller: Caller, name: str, id: str, window: 
         if not (entries or window.cursor or reading.get_many(connection, table, [id])):
             raise NotFound("record", id)
         page = entries[: window.limit]
-        sides = [side for entry in page for side in (entry.before, entry.after) if side]
+        sides = [side.fields for entry in page for side in (entry.before, entry.after) if side]
         names = showing.names(connection, caller, table, sides)
         cursor = str(page[-1].seq) if len(entries) > len(page) else None
         return {"items": [_entry(entry, names) for entry in page], "next_cursor": cursor}

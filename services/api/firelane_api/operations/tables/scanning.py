@@ -9,13 +9,10 @@ from firelane_store.records.shapes import StoredTable
 
 
 async def pages(
-    context: Context,
-    table: StoredTable,
-    after: str | None = None,
-    size: int = reading.PAGE,
-    backwards: bool = False,
+    context: Context, table: StoredTable, size: int = reading.PAGE
 ) -> AsyncIterator[list[Record]]:
-    while page := await context.store.read(reading.scan, table, after, size, backwards=backwards):
+    after: str | None = None
+    while page := await context.store.read(reading.scan, table, after, size):
         yield page
         if len(page) < size:
             return

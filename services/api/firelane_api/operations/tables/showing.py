@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from firelane_api.callers import Caller
 from firelane_api.operations.forms import Time
-from firelane_contracts.fields.records import Record, seq_of
+from firelane_contracts.fields.records import Record, Values, seq_of
 from firelane_contracts.moments import rfc3339
 from firelane_store.records import viewing
 from firelane_store.records.shapes import StoredTable
@@ -27,18 +27,16 @@ class ShownRecord(TypedDict):
 
 
 def names(
-    connection: Connection, caller: Caller, table: StoredTable, records: Sequence[Record]
+    connection: Connection, caller: Caller, table: StoredTable, rows: Sequence[Values]
 ) -> dict[str, str]:
-    if not (pointing := _pointing(table)):
-        return {}
-    views = viewing.views(connection, table, records, lambda other: caller.may_read(other.project), reach=0)
-    return {item["id"]: item["name"] for view in views for name in pointing for item in view["fields"][name]}
+    known = viewing.behind(connection, table, rows, lambda other: caller.may_read(other.project), reach=0)
+    return {id: view["name"] for views in known.values() for id, view in views.items()}
 
 
 def shown(
     connection: Connection, caller: Caller, table: StoredTable, records: Sequence[Record]
 ) -> list[ShownRecord]:
-    known, pointing = names(connection, caller, table, records), _pointing(table)
+    known, pointing = names(connection, caller, table, [one.fields for one in records]), _pointing(table)
     return [
         {
             "id": record.id,
