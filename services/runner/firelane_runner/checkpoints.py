@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, literal_column, null, select
 
 from firelane_contracts import jsontext, progress, topics
 from firelane_contracts.admission import Verdict
+from firelane_contracts.fields.records import Refusal
 from firelane_contracts.progress import StepRecord
 from firelane_contracts.statuses import LiveStatus
 from firelane_platform.batching import Batcher
@@ -21,8 +23,11 @@ from firelane_store import endings, lanes, outbox, queues
 from firelane_store.endings import Ending
 from firelane_store.outbox import Store
 from firelane_store.schema.runs import runs, steps
+from firelane_store.steadiness import steady
 
 _MOST_BYTES = 8 * 2**20
+# For so long a transaction takes on more steps. It holds the lock on records, and on SQLite the event loop.
+_WRITING_SECONDS = 0.02
 _ZERO: Any = literal_column("0")
 _HELD = (
     select(runs.c.seq, runs.c.epoch, runs.c.stopping, runs.c.reason, runs.c.detail, runs.c.blocked_by)
@@ -30,10 +35,8 @@ _HELD = (
     .order_by(runs.c.seq)
     .with_for_update()
 )
-_STEP = select(steps.c.record).where(
-    steps.c.run_seq == bindparam("seq"),
-    steps.c.nested == bindparam("nested"),
-    steps.c.path == bindparam("path"),
+_STEPS = select(*steps.c["run_seq", "path", "record"]).where(
+    among(steps.c.run_seq, "seqs"), steps.c.nested == bindparam("nested"), among(steps.c.path, "paths")
 )
 _SAVE_STEPS = overwrite(steps)
 _PROGRESS = update_by(runs.c.seq, "spent", "recoveries")
@@ -62,10 +65,20 @@ class _Checkpoint:
     recoveries: int
 
 
+class _Writing(NamedTuple):
+    run: Run
+    path: str
+    work: Callable[[Connection], StepRecord]
+
+
+_Written = StepRecord | Verdict | Exception
+
+
 class Checkpoints:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._batcher: Batcher[_Checkpoint, Verdict | None] = Batcher(self._flush, most=500)
+        self._writer: Batcher[_Writing, StepRecord | Verdict] = Batcher(self._write, most=32)
 
     async def save(self, run: Run, then: Parking | Ending | None = None) -> None:
         """Commit what is unsaved, waiting out any outage, and park or end the run. Raises Lost.
@@ -90,7 +103,7 @@ class Checkpoints:
         Does none of it, and sets `run.stop`, if somebody has asked the run to end.
         """
         asked_at = time.monotonic()
-        result = await persist(lambda: self._store.write(_commit_with, run, path, work))
+        result = await self._writer.submit(_Writing(run, path, work))
         if isinstance(result, Verdict):
             run.stop = result
             return None
@@ -110,6 +123,17 @@ class Checkpoints:
                 return [error]
             return [result for checkpoint in batch for result in await self._flush([checkpoint])]
 
+    async def _write(self, batch: list[_Writing]) -> list[_Written]:
+        results: list[_Written] = []
+        while rest := batch[len(results) :]:
+            try:
+                results += await persist(partial(self._store.write, _commit_with, rest))
+            except Exception as error:
+                if len(rest) == 1:
+                    return [*results, error]
+                results += [result for one in rest for result in await self._write([one])]
+        return results
+
 
 def _rows(run: Run, records: dict[str, StepRecord]) -> list[dict[str, Any]]:
     return [
@@ -123,23 +147,53 @@ def _raise_events(connection: Connection, run: Run) -> None:
         outbox.send(connection, topics.EVENTS, event, event.name)
 
 
-def _commit_with(
-    connection: Connection, run: Run, path: str, work: Callable[[Connection], StepRecord]
-) -> StepRecord | Verdict:
-    row = connection.execute(_HELD, {"seqs": [run.seq]}).first()
-    if row is None or row.epoch != run.epoch:
-        raise Lost
-    # A commit that was reported as failed may have succeeded.
-    stored = connection.scalar(_STEP, {"seq": run.seq, "nested": "." in path, "path": path})
-    if stored and (record := progress.read(stored))["status"] == "succeeded" and "committed" in record:
-        return record
-    if row.stopping:
-        return Verdict("cancelled", *row[3:])
-    _raise_events(connection, run)
-    record = work(connection)
-    record["committed"] = True
-    _SAVE_STEPS(connection, _rows(run, run.unsaved | {path: record}))
-    return record
+def _commit_with(connection: Connection, batch: list[_Writing]) -> list[_Written]:
+    """Does the first of them, and as many more as there is time for."""
+    seqs = [one.run.seq for one in batch]
+    held = {row.seq: row for row in connection.execute(_HELD, {"seqs": seqs})}
+    stored = _stored(connection, batch)
+    results: list[_Written] = []
+    saved, deadline = [], None
+    with steady(connection):
+        for run, path, work in batch:
+            row = held.get(run.seq)
+            if row is None or row.epoch != run.epoch:
+                results.append(Lost())
+            # A commit that was reported as failed may have succeeded.
+            elif (record := stored.get((run.seq, path))) and _is_committed(record):
+                results.append(record)
+            elif row.stopping:
+                results.append(Verdict("cancelled", *row[3:]))
+            else:
+                try:
+                    record = work(connection)
+                except Refusal as refusal:
+                    # It has written nothing, so the others stand.
+                    results.append(refusal)
+                else:
+                    record["committed"] = True
+                    _raise_events(connection, run)
+                    saved += _rows(run, run.unsaved | {path: record})
+                    results.append(record)
+            # From the end of the first, which has waited for the lock.
+            deadline = deadline or time.monotonic() + _WRITING_SECONDS
+            if time.monotonic() > deadline:
+                break
+    _SAVE_STEPS(connection, saved)
+    return results
+
+
+def _stored(connection: Connection, batch: list[_Writing]) -> dict[tuple[int, str], StepRecord]:
+    found = {}
+    for nested in {"." in one.path for one in batch}:
+        wanted = {"seqs": [one.run.seq for one in batch], "paths": {one.path for one in batch}}
+        rows = connection.execute(_STEPS, wanted | {"nested": nested})
+        found |= {(seq, path): progress.read(record) for seq, path, record in rows}
+    return found
+
+
+def _is_committed(record: StepRecord) -> bool:
+    return record["status"] == "succeeded" and "committed" in record
 
 
 def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | Exception | None]:

@@ -50,9 +50,8 @@ class Tools:
 
     @cached_property
     def record_writes(self) -> Turns:
-        """By definition. Each keeps its connection while it waits for the one lock on records."""
-        most = max(self.parts.settings.database_pool_size // 2, 1)
-        return Turns(most, each=most)
+        """By definition, so that a flood from one does not fill the queue of steps that write."""
+        return Turns(128, each=32)
 
     @cached_property
     def table_scans(self) -> Turns:
