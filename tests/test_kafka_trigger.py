@@ -43,6 +43,13 @@ def test_each_record_after_activation_fires_once(firelane, sink, topic):
     (keyed,) = [record for record in seen if record["key"] == "k"]
     assert (keyed["topic"], keyed["headers"]) == (topic.name, {"tenant": "a"})
 
+    draft = {"when": [{"field": "kafka.value.n", "equals": 1}], "steps": [{"log": "x"}]}
+    for listened, fires in ((topic.name, 2), ("another", 0)):
+        definition = draft | {"trigger": {"kafka": {"topic": listened}}}
+        done = firelane.api.post(f"/automations/{name}/rehearse", json={"definition": definition}).json()
+        assert (done["fires"], done["difference"]["fires_lost"]) == (fires, 6 - fires)
+    assert "other_source" in {one["kind"] for one in done["cannot_know"]}
+
     firelane.stop("scheduler")
     tool = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
     (group,) = [

@@ -74,6 +74,11 @@ def test_changes_are_replayed_through_a_rule_that_never_existed_and_nothing_come
     each = [{"continue_if": {"field": "trigger.changed", "equals": "stock"}}, mail("{{run.id}}@example.com")]
     assert rehearse(firelane, **rule, steps=each)["recipient_count"] == 2
 
+    taking = [{"update_record": {"decrease": {"stock": "{{record.stock}}"}}}]
+    parts.add(name="Uncounted")
+    done = rehearse(firelane, days=1, trigger=parts.on("created"), steps=taking)
+    assert (done["fires"], done["failed"]) == (12, 1) and "the amount for stock" in done["errors"][0]["error"]
+
     makers.delete(makers.add(name="Acme"))
     steps = [{"update_record": {"set": {"owner": "{{record.pin}}{{record.maker}}"}}}]
     done = rehearse(firelane, days=400, **rule, steps=steps)
@@ -130,6 +135,12 @@ def test_kept_webhooks_show_how_a_new_version_differs_from_the_live_one(firelane
     assert (contacts(unsure), unsure["stopped"], unsure["failed"]) == ({"boss@example.com": (2, 2)}, 3, 2)
     assert "{{webhook.nobody}} is missing" in unsure["errors"][0]["error"]
 
+    waiting = [{"wait": {"until": "{{webhook.due}}"}}, mail("a@example.com")]
+    undated = rehearse(firelane, name, **hook, steps=waiting)
+    assert (undated["failed"], undated["recipient_count"]) == (5, 0)
+    waiting = [steps[0], {"wait": {"until": "{{steps.a.json.due}}"}}]
+    assert [rehearse(firelane, name, **hook, steps=waiting)[key] for key in ("failed", "requests")] == [0, 5]
+
     wrong = ask(firelane, name, **hook, steps=[{"log": "{{nothing.here}}"}])
     assert wrong.status_code == 422 and wrong.json()["errors"][0]["path"] == ["definition", "steps", 0, "log"]
     file = tmp_path / "draft.json"
@@ -153,12 +164,34 @@ def test_events_that_nobody_heard_and_rebuilds_are_replayed_with_a_connectors_re
     assert (done["fires"], contacts(done), done["capped"]) == (2, {"a@example.com": (2, 0)}, True)
     assert done["samples"][0]["requests"][0]["target"] == "POST https://api.resend.com/emails"
     assert len(done["by_day"]) == 15 and "not-set-yet" in done["warnings"][0]
+    name, key = f"texting-{uuid.uuid4().hex[:8]}", firelane.add_secret("re_key")
+    connection = {"app": "resend", "secret": key}
+    automations = {name: {"trigger": {"event": {"name": event}}, "steps": steps}}
+    firelane.apply({"connections": {texts: connection}, "automations": automations}, activate=False)
+    moved = rehearse(
+        firelane, name, connections={texts: connection | {"base_url": "https://example.com"}}, automations={}
+    )
+    assert moved["difference"]["requests_changed"] == 2
 
     table = Table(firelane, name="text")
     for report in ({}, {"error": "dbt failed"}, {}, {}):
         table.rebuild(**report)
     done = rehearse(firelane, trigger={"table": {"tables": [table.name], "runs_per_day": 2}}, steps=LOG)
     assert (done["fires"], done["skipped"], unknown(done)) == (2, {"daily_limit": 1}, {"overlap"})
+
+
+def test_a_manual_trigger_replays_its_presses_with_their_inputs(firelane):
+    steps = [{"continue_if": {"field": "inputs.to", "equals": "nobody"}}]
+    name = firelane.add(steps, {"manual": {}}, inputs={"to": "a@example.com"})
+    for inputs in ({}, {"to": "b@example.com"}):
+        firelane.wait_run(
+            ok(firelane.api.post(f"/automations/{name}/run", json={"inputs": inputs}))["run_id"]
+        )
+    draft = {"trigger": {"manual": {}}, "inputs": {"to": "c@example.com"}, "steps": [mail("{{inputs.to}}")]}
+    done = rehearse(firelane, name, **draft)
+    assert (done["fires"], done["difference"]["requests_changed"], unknown(done)) == (2, 2, set())
+    assert contacts(done) == {"b@example.com": (1, 0), "c@example.com": (1, 0)}
+    assert done["samples"][0]["about"].startswith("Started by")
 
 
 def test_schedules_go_by_their_calendar_and_over_the_records_as_they_then_were(firelane):

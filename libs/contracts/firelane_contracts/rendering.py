@@ -1,4 +1,4 @@
-"""The request or the mail that a step sends, once its tokens are filled in. Raises RenderError."""
+"""What a step sends, writes or waits for, once its tokens are filled in. Raises RenderError."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,11 @@ from urllib.parse import urlencode
 from firelane_contracts import jsontext
 from firelane_contracts.alerts import address
 from firelane_contracts.definitions.approval import MAX_APPROVERS
+from firelane_contracts.definitions.records import UpdateRecord
 from firelane_contracts.definitions.sending import MAX_RECIPIENTS, Email, Http, Letter
-from firelane_contracts.definitions.steps import ForEach
+from firelane_contracts.definitions.steps import ForEach, WaitUntil
+from firelane_contracts.fields.records import Edit
+from firelane_contracts.moments import instant
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.templates import RenderError, compiled
 from firelane_contracts.tokens import Scope
@@ -88,6 +91,25 @@ def items(loop: ForEach, scope: Scope) -> list[Any]:
     if len(found) > MAX_ITEMS:
         raise RenderError(f"for_each takes up to {MAX_ITEMS} items, not {len(found)}")
     return found
+
+
+def until(wait: WaitUntil, scope: Scope) -> float:
+    text = scope.required(wait.until, "the wait")
+    if (moment := instant(text)) is None:
+        raise RenderError(f"Cannot wait until {text[:100]!r}: write the date like 2027-03-01T09:00:00+01:00")
+    return moment
+
+
+def edit(step: UpdateRecord, scope: Scope) -> Edit:
+    values, increase = scope.value(step.set), _amounts(step.increase, scope)
+    return Edit(values, increase, _amounts(step.decrease, scope), never_below_zero=step.never_below_zero)
+
+
+def _amounts(given: dict[str, Any], scope: Scope) -> dict[str, Any]:
+    return {
+        name: scope.required(amount, f"the amount for {name}") if isinstance(amount, str) else amount
+        for name, amount in given.items()
+    }
 
 
 def _named(templates: Sequence[str], scope: Scope, what: str) -> list[str]:

@@ -26,7 +26,9 @@ class Comparison:
         self._recent: OrderedDict[int, Started] = OrderedDict()
         self._times: dict[int, int] = {}
         self._rendered = 0
-        self._may_differ = any(getattr(new.plan, one) != getattr(live.plan, one) for one in _BEHIND_REQUESTS)
+        self._may_differ = new.outlets != live.outlets or any(
+            getattr(new.plan, one) != getattr(live.plan, one) for one in _BEHIND_REQUESTS
+        )
         new.on_start, live.on_start = partial(self._pair, True), partial(self._pair, False)
         new.in_full = live.in_full = self._may_differ
 

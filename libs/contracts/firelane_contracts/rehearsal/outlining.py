@@ -20,6 +20,7 @@ _BLANKED: dict[str, dict[str, object]] = {
     "email": _LETTER,
     "compose": _LETTER,
     "approval": {"message": ""},
+    "update_record": {"set": {}},
 }
 
 
@@ -36,7 +37,7 @@ def player(plan: Plan, outlets: Outlets) -> Callable[[FireRoots], Played]:
 
 
 def _outlined(steps: list[Step]) -> list[Step]:
-    return [_outline(step) for step in steps if step.kind not in ("log", "wait")]
+    return [_outline(step) for step in steps if step.kind != "log"]
 
 
 def _outline(step: Step) -> Step:

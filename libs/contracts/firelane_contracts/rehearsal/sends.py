@@ -8,7 +8,7 @@ from firelane_contracts.apps import arguments, requests
 from firelane_contracts.definitions.apps import Action, App
 from firelane_contracts.definitions.connections import Connection
 from firelane_contracts.definitions.mailbox import Mailbox
-from firelane_contracts.definitions.steps import Step
+from firelane_contracts.definitions.steps import Step, WaitUntil
 from firelane_contracts.rendering import Mail, Request
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.tokens import RenderError, Scope, paths
@@ -16,8 +16,8 @@ from firelane_contracts.tokens import RenderError, Scope, paths
 ANSWERS = frozenset({"steps", "approval", "found", "ai", "connector"})
 """The token roots that only a real run can fill."""
 UNKNOWN = "[unknown: "
-AS_WRITTEN = ("emit", "create_record", "update_record", "ai", "agent", "python")
-"""The kinds of step that make no request of their own, and are shown by their settings."""
+AS_WRITTEN = ("emit", "create_record", "ai", "agent", "python")
+"""The kinds of step that are shown by their settings, and that no missing value can fail."""
 
 
 class Send(NamedTuple):
@@ -110,6 +110,17 @@ def _addressed(action: Action, values: Mapping[str, Any]) -> tuple[str, ...]:
     return (*found, channel) if isinstance(channel, str) else tuple(found)
 
 
+def _wait(step: Step, scope: Scope, *_: object) -> None:
+    if isinstance(step.wait, WaitUntil):
+        rendering.until(step.wait, scope)
+
+
+def _update(step: Step, scope: Scope, *_: object) -> Send:
+    assert step.update_record is not None
+    rendering.edit(step.update_record, scope)
+    return as_written(step, scope)
+
+
 def as_written(step: Step, scope: Scope, *_: object) -> Send:
     """Its settings, with their tokens filled in."""
     settings = scope.value(getattr(step, step.kind).written())
@@ -126,5 +137,7 @@ _BY_KIND: dict[str, Callable[[Step, Scope, FireRoots, Outlets], Send | None]] = 
     "approval": _approval,
     "connector": _connector,
     "pdf": _printed,
+    "wait": _wait,
+    "update_record": _update,
     **dict.fromkeys(AS_WRITTEN, as_written),
 }

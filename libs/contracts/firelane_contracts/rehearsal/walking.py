@@ -24,7 +24,7 @@ _GUESSED = object()
 class Played:
     """What one run would have done. It stays small, however much that is."""
 
-    __slots__ = ("contacts", "digest", "error", "sends", "sent", "stopped", "unsure")
+    __slots__ = ("contacts", "digest", "error", "sends", "sent", "stopped")
 
     def __init__(self) -> None:
         self.sends: list[tuple[Send, bool]] = []
@@ -36,7 +36,6 @@ class Played:
         self.stopped = False
         """By a `continue_if` outside any loop."""
         self.error: str | None = None
-        self.unsure = False
 
     def add(self, send: Send, unsure: bool) -> None:
         self.sent += 1
@@ -82,7 +81,6 @@ class _Walk:
                 self._loop(step.for_each, scope, unsure)
             elif send := self._send(step, scope):
                 self._played.add(send, unsure)
-                self._played.unsure |= unsure
             unsure |= step.kind in ("approval", "wait_for_event")
         return True
 
@@ -93,8 +91,8 @@ class _Walk:
         except RenderError:
             if guesses == self._guesses:
                 raise
-            # What stands in for an answer is no amount, phone number or host.
-            return sends.as_written(step, scope)
+            # What stands in for an answer is no amount, date, phone number or host.
+            return None if step.wait else sends.as_written(step, scope)
 
     def _loop(self, loop: ForEach, scope: Scope, unsure: bool) -> None:
         guessed = isinstance(loop.items, str) and any(map(self._is_unknown, paths(loop.items)))

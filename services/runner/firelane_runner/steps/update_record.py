@@ -5,9 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from firelane_contracts import rendering
 from firelane_contracts.definitions.records import MOST_RECORDS, UpdateRecord
 from firelane_contracts.definitions.tables import Table
-from firelane_contracts.fields.records import Edit
+from firelane_contracts.fields.records import Refusal
 from firelane_contracts.tokens import MISSING
 from firelane_runner import viewing
 from firelane_runner.steps import records
@@ -21,21 +22,9 @@ async def perform(call: Call) -> Any:
     step = call.step.update_record
     assert step is not None
     call.hides_secrets = True
-    edit = Edit(
-        call.scope.value(step.set),
-        _amounts(call, step.increase),
-        _amounts(call, step.decrease),
-        never_below_zero=step.never_below_zero,
-    )
+    edit = rendering.edit(step, call.scope)
     choose = _all_found(call, step) if step.target == "found" else _one(call, step)
     return await records.update(call, choose, edit)
-
-
-def _amounts(call: Call, given: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: call.scope.required(amount, f"the amount for {name}") if isinstance(amount, str) else amount
-        for name, amount in given.items()
-    }
 
 
 def _one(call: Call, step: UpdateRecord) -> records.Choose:
@@ -51,7 +40,7 @@ def _one(call: Call, step: UpdateRecord) -> records.Choose:
     def choose(_: Connection, sight: Sight) -> tuple[Resource[Table], Sequence[str]]:
         other = _behind(sight, record.table, link)[1]
         if linked is MISSING or not linked:
-            raise StepFailed(f"The record links to nothing in {link}")
+            raise Refusal(f"The record links to nothing in {link}")
         return other, linked
 
     return choose
@@ -68,7 +57,7 @@ def _all_found(call: Call, step: UpdateRecord) -> records.Choose:
         name, other = _behind(sight, table.name, step.link)
         linked = list(dict.fromkeys(id for one in present.values() for id in one.fields[name]))
         if len(linked) > MOST_RECORDS:
-            raise StepFailed(
+            raise Refusal(
                 f"The found records link to {len(linked):,}, and one step changes at most {MOST_RECORDS:,}:"
                 " use for_each"
             )
@@ -82,5 +71,5 @@ def _behind(sight: Sight, table: str, link: str) -> tuple[str, Resource[Table]]:
     definition = sight.table(table).definition
     name = definition.named(link)
     if name is None or (other := definition.fields[name].link) is None:
-        raise StepFailed(f"The table {table} no longer has a link field {link}")
+        raise Refusal(f"The table {table} no longer has a link field {link}")
     return name, sight.table(other)

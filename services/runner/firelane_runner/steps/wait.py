@@ -2,9 +2,10 @@
 
 import time
 
+from firelane_contracts import rendering
 from firelane_contracts.definitions.steps import WaitUntil
-from firelane_contracts.moments import instant, rfc3339
-from firelane_runner.steps.call import Call, StepFailed, Suspend
+from firelane_contracts.moments import rfc3339
+from firelane_runner.steps.call import Call, Suspend
 
 
 async def perform(call: Call) -> dict[str, str]:
@@ -17,10 +18,4 @@ async def perform(call: Call) -> dict[str, str]:
 def _end(call: Call) -> float:
     wait = call.step.wait
     assert wait is not None
-    if not isinstance(wait, WaitUntil):
-        return time.time() + wait.seconds
-    text = call.scope.required(wait.until, "the wait")
-    until = instant(text)
-    if until is None:
-        raise StepFailed(f"Cannot wait until {text[:100]!r}: write the date like 2027-03-01T09:00:00+01:00")
-    return until
+    return rendering.until(wait, call.scope) if isinstance(wait, WaitUntil) else time.time() + wait.seconds

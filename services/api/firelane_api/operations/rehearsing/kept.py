@@ -13,6 +13,7 @@ from firelane_contracts.definitions.email import canonical_sender
 from firelane_contracts.events import Fire
 from firelane_contracts.rehearsal.tally import DAY, Occurrence
 from firelane_platform.blobs import BlobMissing
+from firelane_platform.database.sql import page_size
 from firelane_store.schema.runs import fires, runs
 
 _PAGE_BYTES = 2 * 2**20
@@ -20,6 +21,7 @@ _MOST_BYTES = 2**30
 _UNREAD = (
     "Some deliveries were refused or filtered out on arrival, or their payload is gone. They are left out."
 )
+_FROM_ELSEWHERE = "What it has heard on another topic or in another folder is left out."
 
 
 class KeptFires(Source):
@@ -60,8 +62,8 @@ class KeptFires(Source):
 
     def _page(self, connection: Connection, after: int) -> list[tuple[int, Fire]]:
         later = runs.c.seq > after, self.stage.holds(runs.c.seq)
-        query = select(runs.c.seq, runs.c.size).where(self._own, *later).order_by(runs.c.seq).limit(PAGE)
-        if not (rows := connection.execute(query).all()):
+        query = select(runs.c.seq, runs.c.size).where(self._own, *later).order_by(runs.c.seq)
+        if not (rows := connection.execute(query.limit(page_size(PAGE))).all()):
             return []
         fitting = sum(total <= _PAGE_BYTES for total in accumulate(row.size for row in rows))
         seqs = [row.seq for row in rows[: max(fitting, 1)]]
@@ -69,11 +71,16 @@ class KeptFires(Source):
         return [(seq, Fire.model_validate_json(record, extra="ignore")) for seq, record in records]
 
     def _is_heard(self, fire: Fire) -> bool:
+        if not (heard := self._is_from_here(fire)):
+            self.stage.notes["other_source"] = _FROM_ELSEWHERE
+        return heard and fire.at >= self.stage.since
+
+    def _is_from_here(self, fire: Fire) -> bool:
         """Whether it came from where this version listens."""
         origin, kafka, mailbox = fire.origin or {}, self.trigger.kafka, self.trigger.mailbox
         if mailbox and (origin.get("mailbox"), origin.get("folder")) != (mailbox.name, mailbox.folder):
             return False
-        return fire.at >= self.stage.since and (not kafka or origin.get("topic") == kafka.topic)
+        return not kafka or origin.get("topic") == kafka.topic
 
     def _occurrences(self, loaded: list[tuple[int, Fire, bytes | None]]) -> list[Occurrence]:
         heard = []
