@@ -1,8 +1,9 @@
 """The definitions topic folded into memory, where every service looks things up without a query."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
+from firelane_contracts.definitions.trigger import TriggerKind
 from firelane_contracts.entries import (
     AnyEntry,
     AutomationEntry,
@@ -25,6 +26,7 @@ class Catalog:
         self.last_seen: dict[str, int] = {}
         """By key, the revision that came last on the topic: the one that compaction will keep."""
         self._entries: dict[str, AnyEntry] = {}
+        self._by_trigger: defaultdict[TriggerKind, dict[str, AutomationEntry]] = defaultdict(dict)
         self._by_endpoint: dict[str, AutomationEntry] = {}
         self._by_event: defaultdict[str, dict[str, AutomationEntry]] = defaultdict(dict)
         self._watchers: list[Callable[[AnyEntry], None]] = []
@@ -47,6 +49,10 @@ class Catalog:
             self.rules = entry.rules
         for changed in self._watchers:
             changed(entry)
+
+    def with_trigger(self, kind: TriggerKind) -> Collection[AutomationEntry]:
+        """In every status."""
+        return self._by_trigger[kind].values()
 
     def at_endpoint(self, lookup: str) -> AutomationEntry | None:
         """The automation that senders reach there now, if any."""
@@ -82,7 +88,7 @@ class Catalog:
         return project in (None, home) or self.is_shared(home)
 
     def _index(self, entry: AutomationEntry) -> None:
-        self.automations[entry.id] = entry
+        self.automations[entry.id] = self._by_trigger[entry.trigger.kind][entry.id] = entry
         if entry.status not in LISTENING:
             return
         if entry.endpoint and entry.endpoint.enabled:
@@ -91,7 +97,7 @@ class Catalog:
             self._by_event[entry.trigger.event.name][entry.id] = entry
 
     def _forget(self, entry: AutomationEntry) -> None:
-        del self.automations[entry.id]
+        del self.automations[entry.id], self._by_trigger[entry.trigger.kind][entry.id]
         if entry.endpoint:
             self._by_endpoint.pop(entry.endpoint.lookup, None)
         if entry.trigger.event:

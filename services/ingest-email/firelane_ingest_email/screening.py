@@ -35,7 +35,7 @@ class Screening:
 
     async def prepare_when_needed(self) -> None:
         """So that the first mail need not wait for it."""
-        if not any(map(_takes_mail, self._catalog.automations.values())):
+        if not self._catalog.with_trigger("email"):
             await self._needed.wait()
         await self.prepare()
 

@@ -20,7 +20,7 @@ async def preload(catalog: Catalog, plans: Plans) -> None:
             wanted.append((entry.id, entry.definition_version))
             changed.set()
 
-    for entry in catalog.automations.values():
+    for entry in catalog.with_trigger("schedule"):
         note(entry)
     catalog.watch(note)
     while await changed.wait():

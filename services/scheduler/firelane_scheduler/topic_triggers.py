@@ -42,9 +42,7 @@ class TopicTriggers:
         async with asyncio.TaskGroup() as group:
             while True:
                 self._changed.clear()
-                wanted = {
-                    one for entry in self._catalog.automations.values() if (one := _subscription(entry))
-                }
+                wanted = set(filter(None, map(_subscription, self._catalog.with_trigger("kafka"))))
                 for gone in tasks.keys() - wanted:
                     tasks.pop(gone).cancel()
                 tasks |= {new: group.create_task(self._follow(new)) for new in wanted - tasks.keys()}

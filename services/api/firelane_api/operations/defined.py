@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from firelane_api.callers import Caller
 from firelane_api.errors import NotFound
@@ -23,6 +23,10 @@ WITH_CONTENT = (
     .join(users, users.c.id == definitions.c.owner)
 )
 """Each definition with its present version."""
+
+_BY_NAME = WITH_CONTENT.where(
+    definitions.c.kind == bindparam("kind"), definitions.c.name == bindparam("name")
+)
 
 
 def take_turn(connection: Connection) -> None:
@@ -49,7 +53,7 @@ def model(kind: Kind, content: bytes) -> Model:
 
 def find(connection: Connection, kind: Kind, name: str) -> Row[*tuple[Any, ...]]:
     """Only automations are found in the trash, since only they are restored by name."""
-    row = connection.execute(WITH_CONTENT.where(named(kind, name))).first()
+    row = connection.execute(_BY_NAME, {"kind": kind, "name": name}).first()
     if row is None or (row.trashed_at and kind != "automation"):
         raise NotFound(kind, name)
     return row

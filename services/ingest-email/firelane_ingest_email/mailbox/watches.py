@@ -27,7 +27,7 @@ def wanted(catalog: Catalog) -> dict[str, Watch | Orphan]:
     """By the name of their lease. Automations on one folder share a connection: servers allow few."""
     watches: dict[str, Watch] = {}
     orphans: dict[str, Orphan] = {}
-    for entry in catalog.automations.values():
+    for entry in catalog.with_trigger("mailbox"):
         if entry.status != "active" or (trigger := entry.trigger.mailbox) is None:
             continue
         if (mailbox := catalog.mailbox(trigger.name, entry.project)) is None:
