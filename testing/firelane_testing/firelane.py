@@ -1,6 +1,7 @@
 """What the `firelane` fixture gives a test."""
 
 import contextlib
+import subprocess
 import sys
 import uuid
 from collections.abc import Mapping
@@ -14,7 +15,6 @@ import httpx
 from firelane_contracts import jsontext, sources
 from firelane_contracts.definitions.webhook import Webhook
 from firelane_testing import letters, signing
-from firelane_testing.background import finish
 from firelane_testing.client import Client, Json, ok
 from firelane_testing.clock import Clock, instant
 from firelane_testing.deployment import ADMIN, Deployment
@@ -175,7 +175,7 @@ class Firelane(Deployment):
         if (address := address.lower()) not in self._people:
             ok(self.api.post("/people", json={"email": address, "role": "viewer"}))
             with httpx.Client(base_url=self.api.base_url, timeout=60, trust_env=False) as browser:
-                link = f"/links/{finish(self._link_for(address)).rpartition('/')[2]}"
+                link = f"/links/{self._link_for(address).rpartition('/')[2]}"
                 ok(browser.post(link, json={"password": uuid.uuid4().hex}))
                 browser.headers["x-csrf-token"] = ok(browser.get("/me"))["csrf"]
                 token = ok(browser.post("/tokens", json={"name": "tests"}))["token"]
@@ -183,12 +183,9 @@ class Firelane(Deployment):
             self._stack.callback(person.api.close)
         return self._people[address]
 
-    async def _link_for(self, address: str) -> str:
-        """As `firelane people link` makes it, since no API token is given one."""
-        from firelane_api.operations.people import links
-
-        database = self.open_database()
-        try:
-            return await database.write(links.for_operator, self.url, address)
-        finally:
-            await database.close()
+    def _link_for(self, address: str) -> str:
+        """No API token is given one."""
+        command = [*self.command, "people", "link", address, "--data", str(self.data)]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()

@@ -1,10 +1,9 @@
 """`firelane` as a test runs it: `python -m firelane_testing.launcher CLOCK_FILE SINK_URL ARGUMENTS…`.
 
-All that differs from production is done here, from the outside, so the services have no switch for any of it.
+All that differs from production is done here, through public names. No setting turns any of it on.
 """
 
 import dataclasses
-import importlib
 import os
 import sys
 import threading
@@ -15,19 +14,10 @@ from unittest import mock
 
 import time_machine
 
+from firelane_platform import pacing
 from firelane_testing.offset import Offset
 
-# Each of these pauses is real time, which a test would wait through at every instant that it steps to.
-_PAUSES = [
-    ("firelane_platform.bus.offsets", "_DELAY_SECONDS", 0.002, None),
-    ("firelane_store.outbox", "_SWEEP_SECONDS", 0.02, ("api", "scheduler", "runner", "notifier")),
-    ("firelane_scheduler.clock", "_LOOK_SECONDS", 0.02, ("scheduler",)),
-    ("firelane_scheduler.failing_tables", "_LOOK_SECONDS", 0.2, ("scheduler",)),
-    ("firelane_runner.dispatching", "_LOOK_SECONDS", 0.02, ("runner",)),
-    ("firelane_notifier.courier", "_POLL_SECONDS", 0.2, ("notifier",)),
-    ("firelane_notifier.watchman", "_TICK_SECONDS", 0.02, ("notifier",)),
-    ("firelane_notifier.silence", "_REST_WHILE_SILENT", 0.1, ("notifier",)),
-]
+_SPEED = 50
 
 
 def _follow_clock(offset: Offset) -> None:
@@ -38,41 +28,35 @@ def _follow_clock(offset: Offset) -> None:
     mock.patch.object(traveller, "time_ns", lambda: real() + offset.nanoseconds).start()
 
 
-def _hurry(service: str | None) -> None:
-    for module, name, seconds, services in _PAUSES:
-        if service is None or services is None or service in services:
-            mock.patch.object(importlib.import_module(module), name, seconds).start()
-
-
 def _divert_requests(sink: str) -> None:
     """To the sink, under their host's name, unless that host is named in FIRELANE_EGRESS_ALLOW."""
-    from firelane_platform.egress.http import HttpClient
+    from firelane_platform.egress.http import Hop, HttpClient
     from firelane_platform.egress.urls import parse_url
 
-    exchange, origin = HttpClient._exchange, parse_url(sink).origin
+    exchange, origin = HttpClient.send_hop, parse_url(sink).origin
     real = {host.strip().lower() for host in os.environ["FIRELANE_EGRESS_ALLOW"].split(",")}
 
-    async def diverted(client: HttpClient, request: Any, *limits: Any) -> Any:
+    async def diverted(client: HttpClient, request: Hop, *limits: Any) -> Any:
         if (host := request.url.origin.raw_host) not in real:
             url = request.url._replace(origin=origin, target=f"/{host}{request.url.target}")
             request = dataclasses.replace(request, url=url)
         return await exchange(client, request, *limits)
 
-    mock.patch.object(HttpClient, "_exchange", diverted).start()
+    mock.patch.object(HttpClient, "send_hop", diverted).start()
 
 
 def _make_topics_timeless() -> None:
     """Kafka 4 refuses a record from over an hour ahead, and any version deletes those that look old."""
-    from firelane_platform.bus import kafka_cluster
+    from aiokafka.admin import AIOKafkaAdminClient
 
-    usual = kafka_cluster._new_topic
+    create = AIOKafkaAdminClient.create_topics
 
-    def timeless(*arguments: Any) -> Any:
-        topic = usual(*arguments)
-        topic.topic_configs |= {"message.timestamp.after.max.ms": str(2**63 - 1), "retention.ms": "-1"}
-        return topic
+    async def timeless(admin: Any, topics: list[Any]) -> Any:
+        for topic in topics:
+            topic.topic_configs |= {"message.timestamp.after.max.ms": str(2**63 - 1), "retention.ms": "-1"}
+        return await create(admin, topics)
 
-    mock.patch.object(kafka_cluster, "_new_topic", timeless).start()
+    mock.patch.object(AIOKafkaAdminClient, "create_topics", timeless).start()
 
 
 def _end_with(parent: int) -> None:
@@ -90,7 +74,7 @@ def main(clock_file: str, sink: str, command: str, *arguments: str) -> None:
     if command == "migrate":
         _make_topics_timeless()
     else:
-        _hurry(arguments[0] if command == "serve" else None)
+        pacing.speed = _SPEED
         _divert_requests(sink)
     firelane([command, *arguments], prog_name="firelane")
 

@@ -18,13 +18,14 @@ from firelane_platform.database import Database, P, T
 from firelane_platform.database.bulk import inserts
 from firelane_platform.database.sql import among
 from firelane_platform.outage import Unavailable
+from firelane_platform.pacing import paced
 from firelane_store import queues
 from firelane_store.schema.messages import outbox
 from firelane_store.sequence import next_seq, seq_at
 
 log = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 0.5
+_SWEEP_SECONDS = paced(0.5)
 _ORPHAN_SECONDS = 2.0
 _CLOCK_SKEW_SECONDS = 3600
 _SWEEP_ROWS = 1000

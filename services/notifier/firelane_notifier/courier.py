@@ -18,6 +18,7 @@ from firelane_notifier.announcing import Announcer
 from firelane_notifier.channels import Delivery, Send, Undelivered
 from firelane_notifier.memory import DAY, Memory
 from firelane_platform.outage import Unavailable, persist, rest
+from firelane_platform.pacing import paced
 from firelane_store.outbox import Store
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _DELIVERED = Counter("firelane_alerts_delivered", "Alerts that a channel deliver
 _FAILED = Counter("firelane_alerts_failed", "Attempts to deliver an alert that failed", ["channel"])
 
 # Only what another notifier filed and then died on waits for this.
-_POLL_SECONDS = 5
+_POLL_SECONDS = paced(5)
 _GRACE_SECONDS = 5
 _REST_AFTER_FAILURE = 0.25
 _LONGEST_DELAY = 60

@@ -13,12 +13,13 @@ from firelane_notifier.incidents import Incident
 from firelane_notifier.memory import Memory, marks, set_marks
 from firelane_notifier.subjects import Subject
 from firelane_platform.database.sql import among
+from firelane_platform.pacing import paced
 from firelane_store.schema.definitions import definitions
 from firelane_store.schema.runs import runs
 
 # Each look notes the last fire, which must happen before the history forgets it.
 _LONGEST_REST = 3600
-_REST_WHILE_SILENT = 10
+_REST_WHILE_SILENT = paced(10)
 
 _LAST_FIRE = (
     select(runs.c.accepted_at)

@@ -10,11 +10,12 @@ from firelane_contracts.entries import AnyEntry, AutomationEntry
 from firelane_notifier import silence
 from firelane_notifier.announcing import Announcer
 from firelane_platform.outage import persist
+from firelane_platform.pacing import paced
 from firelane_store.outbox import Store
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS = paced(0.5)
 _REST_AFTER_FAULT = 60
 _AT_ONCE = 100
 

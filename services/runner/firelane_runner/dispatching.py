@@ -11,6 +11,7 @@ from firelane_contracts import progress
 from firelane_contracts.admission import Verdict
 from firelane_contracts.events import Fire, read_fires
 from firelane_platform.outage import persist, rest
+from firelane_platform.pacing import paced
 from firelane_runner import claims
 from firelane_runner.run import Run, Tools
 from firelane_runner.withdrawing import Withdrawals
@@ -18,7 +19,7 @@ from firelane_runner.workers import Workers
 from firelane_store import queues
 from firelane_store.plans import Plans
 
-_LOOK_SECONDS = 1.0
+_LOOK_SECONDS = paced(1.0)
 _MOST_QUEUES = 500
 _MOST_DEEP_QUEUES = 20
 # What is due but locked by another runner's claim is about to be gone.

@@ -15,12 +15,13 @@ from firelane_platform import tracing
 from firelane_platform.database.bulk import update_by
 from firelane_platform.database.sql import among
 from firelane_platform.outage import persist, rest
+from firelane_platform.pacing import paced
 from firelane_scheduler import slots
 from firelane_store import audit, lifecycle, outbox, sweeping
 from firelane_store.outbox import Store
 from firelane_store.schema.definitions import automations, definitions
 
-_LOOK_SECONDS = 1.0
+_LOOK_SECONDS = paced(1.0)
 _BATCH = 250
 # What is due but locked is in another scheduler's hands.
 _CONTENDED_SECONDS = 0.02

@@ -9,12 +9,13 @@ from firelane_contracts import ids, topics
 from firelane_contracts.events import Told
 from firelane_contracts.moments import rfc3339
 from firelane_platform.outage import persist
+from firelane_platform.pacing import paced
 from firelane_store import outbox
 from firelane_store.outbox import Store
 from firelane_store.schema.definitions import definitions
 from firelane_store.schema.triggers import failing_tables
 
-_LOOK_SECONDS = 2.0
+_LOOK_SECONDS = paced(2.0)
 _DUE = (
     select(failing_tables, definitions.c.name, definitions.c.project)
     .join(definitions, definitions.c.id == failing_tables.c.table_id)

@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Generic, TypeVar
 
 from firelane_platform.outage import Unavailable
+from firelane_platform.pacing import paced
 
 log = logging.getLogger(__name__)
 
 Key = TypeVar("Key")
 
-_DELAY_SECONDS = 0.5
+_DELAY_SECONDS = paced(0.5)
 
 
 class LazyOffsets(Generic[Key]):

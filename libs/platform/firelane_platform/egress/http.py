@@ -22,6 +22,7 @@ __all__ = [
     "BODY",
     "BadRequest",
     "Forbidden",
+    "Hop",
     "HttpClient",
     "NotSent",
     "OutcomeUnknown",
@@ -68,7 +69,9 @@ class TooLarge(RequestFailed):
 
 
 @dataclass(slots=True)
-class _Request:
+class Hop:
+    """A request, or one that a redirect has made of it."""
+
     method: str
     url: Url
     headers: dict[str, str]
@@ -102,10 +105,10 @@ class HttpClient:
         """
         if not _is_token(method):
             raise BadRequest("The HTTP method is not valid")
-        request = _Request(method.upper(), _parse(url), _sendable(headers), body)
+        request = Hop(method.upper(), _parse(url), _sendable(headers), body)
         deadline = asyncio.get_running_loop().time() + timeout
         for _ in range(_MOST_REDIRECTS + 1):
-            response = await self._exchange(request, deadline, max_bytes)
+            response = await self.send_hop(request, deadline, max_bytes)
             if not _is_followed(request.method, response.status, response.headers):
                 return response
             request = _redirected(request, response, private_headers, below)
@@ -117,7 +120,8 @@ class HttpClient:
             self._connector = None
             await connector.close()
 
-    async def _exchange(self, request: _Request, deadline: float, max_bytes: int) -> Response:
+    async def send_hop(self, request: Hop, deadline: float, max_bytes: int) -> Response:
+        """All that leaves goes through here, which is where the pytest plugin diverts it."""
         url = request.url
         if url.user and "authorization" in request.headers:
             raise BadRequest("A user and password in the URL cannot be combined with an Authorization header")
@@ -165,9 +169,7 @@ def _is_followed(method: str, status: int, headers: Mapping[str, str]) -> bool:
     return status in _REDIRECTS and "location" in headers and not (method == "POST" and status in (301, 302))
 
 
-def _redirected(
-    request: _Request, response: Response, private: Collection[str], below: str | None
-) -> _Request:
+def _redirected(request: Hop, response: Response, private: Collection[str], below: str | None) -> Hop:
     try:
         url = parse_url(urljoin(str(request.url), response.headers["location"]))
     except ValueError:
@@ -188,7 +190,7 @@ def _redirected(
     elif not url.user:
         url = url._replace(user=request.url.user)
     headers = {name: value for name, value in request.headers.items() if name not in dropped}
-    return _Request(method, url, headers, body, processed)
+    return Hop(method, url, headers, body, processed)
 
 
 def _keeps_secrets(old: URL, new: URL) -> bool:
