@@ -107,7 +107,9 @@ def _every_scheme_is_accepted(firelane):
         name: {"trigger": {"webhook": webhook}, "steps": LOG} for name, webhook in webhooks.items()
     }
     firelane.apply({"automations": automations})
-    runs = [firelane.webhook(name, {"text": "{body}"}) for name in webhooks for _ in range(2)]
+    # Meta's deliveries are named by their body.
+    payloads = [(name, {"text": "{body}", "n": n * (name == "meta")}) for name in webhooks for n in range(2)]
+    runs = [firelane.webhook(name, payload) for name, payload in payloads]
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     runs.append(firelane.webhook("twilio", b"To=%2B1555&Body=Hi+there", form))
     assert len(set(runs)) == len(runs)
