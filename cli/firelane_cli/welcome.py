@@ -65,7 +65,7 @@ class Welcome:
         file = self.folder.admin_token
         kept = file.exists() and file.read_text().strip() == token
         facts = {
-            "API": f"{settings.public_url.rstrip('/')}/api/v1",
+            "API": f"{settings.public_url}/api/v1",
             "Mail": f"SMTP on {self.listening.host}, port {self.listening.smtp_port}",
             "Data": self.folder.path,
             "Admin token": f"in {file}" if kept else "from FIRELANE_ADMIN_TOKEN",

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 
@@ -12,6 +12,7 @@ def _split(value: object) -> object:
 
 
 _Commas = BeforeValidator(_split)
+_BaseUrl = Annotated[str, AfterValidator(lambda url: url.rstrip("/"))]
 
 
 class Settings(BaseSettings):
@@ -73,9 +74,9 @@ class Settings(BaseSettings):
     oidc_join_role: Literal["viewer", "member"] = "viewer"
     """The role that they get."""
 
-    public_url: str = "http://127.0.0.1:8700"
+    public_url: _BaseUrl = "http://127.0.0.1:8700"
     """Base of the links that Firelane writes."""
-    hooks_url: str | None = None
+    hooks_url: _BaseUrl | None = None
     """Base of webhook URLs. Default: the public URL."""
     egress_allow: Annotated[list[str], NoDecode, _Commas] = []
     """Comma-separated hosts and CIDRs that steps may reach although they are not public."""
@@ -117,4 +118,4 @@ class Settings(BaseSettings):
 
     @property
     def hooks_base(self) -> str:
-        return (self.hooks_url or self.public_url).rstrip("/")
+        return self.hooks_url or self.public_url

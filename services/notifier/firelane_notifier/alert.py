@@ -57,9 +57,9 @@ class Alert(Part):
         """As those may see it whom an admin routed it to, who need not be in its project."""
         return self.model_copy(update={"detail": "", "next_due": None}) if self.private else self
 
-    def links(self, public_url: str) -> list[Link]:
+    def links(self, base: str) -> list[Link]:
         """The most specific first."""
-        base, links = public_url.rstrip("/"), []
+        links = []
         if self.path is not None:
             return [Link("Open", base + self.path)]
         if self.run:

@@ -58,9 +58,9 @@ class Tools:
         """By table."""
         return Turns(max(self.parts.settings.database_pool_size // 4, 1), each=1)
 
-    @cached_property
+    @property
     def public_url(self) -> str:
-        return self.parts.settings.public_url.rstrip("/")
+        return self.parts.settings.public_url
 
     def secret(self, name: str, project: str) -> str | None:
         entry = self.catalog.secret(name, project)

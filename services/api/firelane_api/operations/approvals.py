@@ -167,7 +167,7 @@ def _views(
 ) -> list[Approval]:
     open_to = {address for row in rows if row.status == "pending" for address in row.approvers.split()}
     absent = open_to - approvers.accounts(connection, open_to).able.keys() if open_to else set()
-    base, now = context.parts.settings.public_url.rstrip("/"), time.time()
+    base, now = context.parts.settings.public_url, time.time()
     return [_view(row, caller, absent, base, now) for row in rows]
 
 

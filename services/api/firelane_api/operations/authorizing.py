@@ -132,4 +132,4 @@ def _secret(context: Context, name: str, project: str) -> str:
 
 
 def _redirect_uri(context: Context) -> str:
-    return context.parts.settings.public_url.rstrip("/") + CALLBACK
+    return context.parts.settings.public_url + CALLBACK

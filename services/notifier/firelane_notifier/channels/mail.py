@@ -19,7 +19,7 @@ class Mail:
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
         url = settings.smtp_url
         self._client = MailClient(url.get_secret_value() if url else None, settings.mail_from)
-        self._base = settings.public_url.rstrip("/")
+        self._base = settings.public_url
         self._catalog = catalog
 
     async def send(self, delivery: Delivery) -> None:

@@ -49,7 +49,7 @@ def issue(connection: Connection, public_url: str, purpose: Purpose, user: str |
     connection.execute(
         insert(links).values(lookup=ids.lookup(token), purpose=purpose, user_id=user, expires_at=ends)
     )
-    return f"{public_url.rstrip('/')}/{'setup' if purpose == 'setup' else 'invitations'}/{token}"
+    return f"{public_url}/{'setup' if purpose == 'setup' else 'invitations'}/{token}"
 
 
 def awaits_setup(connection: Connection) -> bool:

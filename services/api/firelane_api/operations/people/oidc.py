@@ -106,7 +106,7 @@ def _provider(settings: Settings) -> Provider:
 
 
 def _redirect_uri(settings: Settings) -> str:
-    return f"{settings.public_url.rstrip('/')}/api/v1/oidc/callback"
+    return f"{settings.public_url}/api/v1/oidc/callback"
 
 
 def _logged(fault: ProviderFault) -> Failed:

@@ -50,7 +50,7 @@ async def rehearse(context: Context, caller: Caller, name: str, request: Rehears
         now = time.time()
         stage = Stage(context, now - request.days * DAY, now)
         stage.start_at(now - KEPT_DAYS * DAY, "A rehearsal goes back a year at most")
-        url = context.parts.settings.public_url.rstrip("/")
+        url = context.parts.settings.public_url
         tallies = [Tally(plan, outlets, url) for plan, outlets in cast.versions]
         comparison = Comparison(*tallies) if len(tallies) > 1 else None
         sources = [_source(stage, tally.plan) for tally in tallies]
