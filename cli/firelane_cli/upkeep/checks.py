@@ -156,7 +156,7 @@ class Checks:
             raise Doubt(
                 "FIRELANE_SMTP_URL is not set here. Without it email steps fail and no alert is mailed."
             )
-        await MailClient(self._settings.smtp_url.get_secret_value(), self._settings.mail_from).check()
+        await MailClient.of(self._settings).check()
         return "The mail server lets us in."
 
     async def _egress(self) -> str:

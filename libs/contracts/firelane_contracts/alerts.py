@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from firelane_contracts.model import Model, Name
+from firelane_contracts.model import Model, Name, listed
 
 Channel = Literal["email", "slack", "webhook"]
 ToldKind = Literal[
@@ -50,6 +50,11 @@ _ATOM = r"[-\w!#$%&'*+/=?^`{|}~]+"
 _ADDRESS = re.compile(rf"{_ATOM}(?:\.{_ATOM})*@[-\w]+(?:\.[-\w]+)*")
 
 
+def quoted(text: str) -> str:
+    """Every line is marked, so that what another system said cannot pass for our own words."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
 def address(text: str) -> str:
     if len(text) > 254 or not _ADDRESS.fullmatch(text.strip()):
         raise ValueError(f"{text[:60]!r} is not one email address: write each like ops@example.com")
@@ -63,10 +68,6 @@ def _url(text: str) -> str:
     if "@" in parts.netloc:
         raise ValueError("settings are not secret, so the URL cannot hold a password: check the signature")
     return text.strip()
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
 
 
 def _no_value(text: object) -> object:
@@ -98,7 +99,7 @@ class Muted(Model):
 
 class AlertRules(Model):
     # An SMTP server need take no more than 100 recipients.
-    email: Annotated[list[Annotated[str, AfterValidator(address)]], BeforeValidator(_listed)] = Field(
+    email: Annotated[list[Annotated[str, AfterValidator(address)]], BeforeValidator(listed)] = Field(
         [], max_length=100
     )
     """Addresses that get alert mail in place of each automation's creator."""

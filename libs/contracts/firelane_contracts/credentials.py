@@ -1,4 +1,4 @@
-"""Recognising credentials: by the name of a header or parameter, and by the spellings of a known value."""
+"""Credentials in requests and answers: the names that carry them, and the spellings of a known value."""
 
 import base64
 import json
@@ -22,6 +22,12 @@ _CREDENTIAL = re.compile(
 @lru_cache(maxsize=1024)
 def is_credential(name: str) -> bool:
     return _CREDENTIAL.search(name.lower()) is not None
+
+
+def header_value(header: str, prefix: str | None, secret: str) -> str:
+    """With no prefix given, Authorization takes `Bearer ` and any other header takes none."""
+    usual = "Bearer " if header.lower() == "authorization" else ""
+    return (usual if prefix is None else prefix) + secret
 
 
 def spellings(secrets: Iterable[str]) -> list[str]:

@@ -72,7 +72,7 @@ def _text(value: object) -> object:
     return value if isinstance(value, str | list | dict | None) else str(value)
 
 
-def _listed(value: object) -> object:
+def listed(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
@@ -81,7 +81,7 @@ Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, BeforeValidator(_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 """Text with tokens. YAML reads an unquoted `2` or `true` as something else, which no author means here."""
 
-Texts = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[Text] | Text)]
+Texts = Annotated[list[Text], BeforeValidator(listed, json_schema_input_type=list[Text] | Text)]
 """A list of texts, or one on its own."""
 
-Statuses = Annotated[list[int], BeforeValidator(_listed, json_schema_input_type=list[int] | int)]
+Statuses = Annotated[list[int], BeforeValidator(listed, json_schema_input_type=list[int] | int)]

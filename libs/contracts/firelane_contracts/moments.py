@@ -1,6 +1,8 @@
 """Dates and times as instants: Unix seconds. Text without a zone is in UTC."""
 
 import re
+import time
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
@@ -32,6 +34,14 @@ def instant(value: object) -> float | None:
 def rfc3339(instant: float) -> str:
     moment = _EPOCH + timedelta(milliseconds=round(instant * 1000))
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")[:-6] + "Z"
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that an answer asks us to wait, by a number or a date."""
+    header = headers.get("retry-after", "")
+    if header.isdecimal():
+        return float(header)
+    return max((instant(header) or 0) - time.time(), 0)
 
 
 def _seconds(value: object) -> float | None:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, Self
 
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic import AfterValidator, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
 _SECONDS = {
@@ -102,3 +102,12 @@ class Size(_Quantity):
         return _byte_count(self)
 
     _amount = bytes
+
+
+def at_most(largest: str) -> AfterValidator:
+    def check(size: Size) -> Size:
+        if size.bytes > _byte_count(largest):
+            raise ValueError(f"the most is {largest}")
+        return size
+
+    return AfterValidator(check)

@@ -13,12 +13,12 @@ from firelane_contracts.definitions.sending import MAX_RECIPIENTS, Email, Http, 
 from firelane_contracts.definitions.steps import ForEach, WaitUntil
 from firelane_contracts.fields.records import Edit
 from firelane_contracts.moments import instant
+from firelane_contracts.recognising import FORM
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.templates import RenderError, compiled
 from firelane_contracts.tokens import Scope
 
 MAX_ITEMS = 100_000
-FORM = "application/x-www-form-urlencoded"
 _TYPES = {"json": "application/json", "form": FORM, "text": "text/plain"}
 
 

@@ -6,11 +6,6 @@ from firelane_contracts.alerts import AlertKind, Channel
 from firelane_contracts.events import Part
 
 
-def quoted(text: str) -> str:
-    """Every line is marked, so that what another system said cannot pass for our own words."""
-    return "\n".join(f"> {line}" for line in text.splitlines())
-
-
 class Link(NamedTuple):
     label: str
     url: str

@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from firelane_contracts import ids, progress
+from firelane_contracts.alerts import quoted
 from firelane_contracts.events import Outcome, Told
 from firelane_contracts.moments import rfc3339
 from firelane_contracts.statuses import FAILED
-from firelane_notifier.alert import quoted
 from firelane_platform.database.sql import among
 from firelane_store.schema.approvals import approvals
 from firelane_store.schema.runs import runs, steps

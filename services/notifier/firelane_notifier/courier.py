@@ -10,10 +10,10 @@ from prometheus_client import Counter
 from sqlalchemy import Connection
 
 from firelane_contracts import ids
-from firelane_contracts.alerts import Channel
+from firelane_contracts.alerts import Channel, quoted
 from firelane_contracts.catalog import Catalog
 from firelane_notifier import pending
-from firelane_notifier.alert import Alert, quoted
+from firelane_notifier.alert import Alert
 from firelane_notifier.announcing import Announcer
 from firelane_notifier.channels import Delivery, Send, Undelivered
 from firelane_notifier.memory import DAY, Memory

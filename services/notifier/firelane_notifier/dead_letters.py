@@ -3,8 +3,9 @@
 from sqlalchemy import Connection
 
 from firelane_contracts import ids, jsontext
+from firelane_contracts.alerts import quoted
 from firelane_contracts.moments import rfc3339
-from firelane_notifier.alert import Alert, quoted
+from firelane_notifier.alert import Alert
 from firelane_notifier.memory import Memory
 from firelane_notifier.subjects import alert_id
 from firelane_platform.bus import Record

@@ -6,11 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from firelane_contracts.alerts import quoted
 from firelane_contracts.events import Outcome
 from firelane_contracts.quantities import in_words
 from firelane_contracts.statuses import FAILED
 from firelane_notifier import incidents, subjects
-from firelane_notifier.alert import Alert, quoted
+from firelane_notifier.alert import Alert
 from firelane_notifier.incidents import Incident
 from firelane_notifier.memory import Memory
 from firelane_notifier.subjects import Subject

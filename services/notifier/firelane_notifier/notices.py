@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
+from firelane_contracts.alerts import quoted
 from firelane_contracts.events import Notice
 from firelane_notifier import incidents, subjects
-from firelane_notifier.alert import Alert, quoted
+from firelane_notifier.alert import Alert
 from firelane_notifier.incidents import Incident
 from firelane_notifier.memory import Memory, marks, set_marks
 from firelane_notifier.subjects import Subject

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select, update
 
 from firelane_contracts import ids, topics
+from firelane_contracts.alerts import quoted
 from firelane_contracts.events import Told
 from firelane_contracts.moments import rfc3339
 from firelane_platform.database.bulk import inserts
@@ -53,13 +54,12 @@ def answer(connection: Connection, run_seq: int, step: str) -> Row[*tuple[Any, .
 
 def _request(question: Question, accounts: approvers.Accounts) -> Told:
     run, opening = question.run.fire.id, question.message.partition("\n")[0]
-    quoted = "\n".join(f"> {line}" for line in question.message.splitlines())
     return Told(
         id=ids.derived(run, "approval", question.step),
         kind="approval_requested",
         title=f"Approval needed: {opening[:_IN_TITLE]}{'…' * (len(opening) > _IN_TITLE)}",
         detail=(
-            f"A run waits for your decision until {rfc3339(question.expires_at)}.\n\n{quoted}\n\n"
+            f"A run waits for your decision until {rfc3339(question.expires_at)}.\n\n{quoted(question.message)}\n\n"
             "Opening the link decides nothing: approve or reject on the page."
         ),
         people=list(accounts.able.values()),

@@ -35,10 +35,7 @@ class Tools:
 
     @cached_property
     def mail(self) -> MailClient:
-        settings = self.parts.settings
-        return MailClient(
-            settings.smtp_url.get_secret_value() if settings.smtp_url else None, settings.mail_from
-        )
+        return MailClient.of(self.parts.settings)
 
     @cached_property
     def access_tokens(self) -> AccessTokens:

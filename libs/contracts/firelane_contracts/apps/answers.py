@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from firelane_contracts.apps.requests import scope_of
 from firelane_contracts.definitions.apps import Action, App
-from firelane_contracts.moments import instant
+from firelane_contracts.moments import retry_after
 
 _QUOTED_CHARACTERS = 300
 
@@ -34,10 +34,3 @@ def fault(app: App, action: Action, answer: Mapping[str, Any]) -> Fault | None:
     means = rule.means if rule else _BY_STATUS.get(status, "unknown" if status >= 500 else "failed")
     said = (rule and scope.text(rule.message or "").strip()) or answer["text"]
     return Fault(means, " ".join(said[:_QUOTED_CHARACTERS].split()), max(wait, 0))
-
-
-def retry_after(headers: Mapping[str, str]) -> float:
-    header = headers.get("retry-after", "")
-    if header.isdecimal():
-        return float(header)
-    return max((instant(header) or 0) - time.time(), 0)

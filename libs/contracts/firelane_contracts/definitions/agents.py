@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from firelane_contracts.credentials import header_value
 from firelane_contracts.definitions.ai import AnswerTokens, HandOver, ModelName, Names
 from firelane_contracts.definitions.steps import Retry, Step
 from firelane_contracts.definitions.workflow import Concurrency, Workflow
@@ -56,8 +57,7 @@ class Service(Model):
     """Goes before the secret. Default: `Bearer ` in Authorization, and nothing in another header."""
 
     def credential(self, secret: str) -> dict[str, str]:
-        usual = "Bearer " if self.header.lower() == "authorization" else ""
-        return {self.header: (usual if self.prefix is None else self.prefix) + secret.strip()}
+        return {self.header: header_value(self.header, self.prefix, secret.strip())}
 
 
 class McpServer(Service):

@@ -112,7 +112,7 @@ class Action(Model):
 
     @property
     def changes(self) -> bool:
-        return self.http.method not in ("GET", "HEAD", "OPTIONS")
+        return self.http.changes
 
     @property
     def repeatable(self) -> bool:

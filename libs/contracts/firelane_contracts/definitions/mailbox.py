@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from firelane_contracts.definitions.email import Senders, canonical_sender
 from firelane_contracts.model import Model, Name, Text, Texts, Use
-from firelane_contracts.quantities import Duration, Size
+from firelane_contracts.quantities import Duration, Size, at_most
 
 _DOMAIN = r"[\w-]+(?:\.[\w-]+)*"
 _LOCAL = r"[-\w.!#$%&'*+/=?^`{|}~]+"
@@ -102,7 +102,7 @@ class Mailbox(Server):
     """How often to look for mail that the server has not announced."""
     timeout: Duration = Duration("30s")
     """How long a server may be silent."""
-    max_size: Size = Size("40MB")
+    max_size: Annotated[Size, at_most("40MB")] = Size("40MB")
     """Larger mail is recorded as refused and is not downloaded."""
     smtp: Smtp | None = None
     """Needed by the `reply` and `compose` steps."""
@@ -135,13 +135,6 @@ class Mailbox(Server):
         if not 1 <= length.seconds <= 25 * 60:
             raise ValueError("this must be from 1s to 25m")
         return length
-
-    @field_validator("max_size")
-    @classmethod
-    def _fits_memory(cls, size: Size) -> Size:
-        if size.bytes > Size("40MB").bytes:
-            raise ValueError("the most is 40MB")
-        return size
 
     @model_validator(mode="after")
     def _can_sign_in_and_send(self) -> Self:

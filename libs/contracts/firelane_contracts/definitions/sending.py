@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from firelane_contracts.model import Model, Name, Statuses, Text, Texts, Use
-from firelane_contracts.quantities import Duration, Size
+from firelane_contracts.quantities import Duration, Size, at_most
 from firelane_contracts.templates import paths
 
 MAX_RECIPIENTS = 10
@@ -40,7 +40,7 @@ class Http(Model):
     expect: Statuses = []
     """Statuses outside 2xx that count as success."""
     timeout: Duration = Duration("30s")
-    max_response: Size = Size("1MB")
+    max_response: Annotated[Size, at_most("25MB")] = Size("1MB")
     sign: Name | None = None
     """The secret that signs the request as a Standard Webhook."""
 
@@ -61,18 +61,15 @@ class Http(Model):
                 raise ValueError(f"{name} is set from the body")
         return headers
 
-    @field_validator("max_response")
-    @classmethod
-    def _fits_history(cls, size: Size) -> Size:
-        if size.bytes > Size("25MB").bytes:
-            raise ValueError("the most is 25MB")
-        return size
-
     @model_validator(mode="after")
     def _has_one_body(self) -> Self:
         if len(self.given(_BODIES)) > 1:
             raise ValueError("a request takes only one of json, form, body and attachment")
         return self
+
+    @cached_property
+    def changes(self) -> bool:
+        return self.method not in ("GET", "HEAD", "OPTIONS")
 
     @cached_property
     def private_headers(self) -> tuple[str, ...]:

@@ -6,11 +6,12 @@ import copy
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from email.message import EmailMessage
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote, urlsplit
 
 from firelane_platform.mail.composing import POLICY, parse_mailbox
 from firelane_platform.outage import Unavailable
+from firelane_platform.settings import Settings
 
 if TYPE_CHECKING:
     from aiosmtplib import SMTP
@@ -51,6 +52,11 @@ class MailClient:
         self._options |= {"tls_context": ssl_context, "timeout": timeout}
         if token_provider:
             self._options |= {"oauth_token_generator": token_provider, "password": None}
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """For the organization's own server."""
+        return cls(settings.smtp_url.get_secret_value() if settings.smtp_url else None, settings.mail_from)
 
     async def send(self, message: EmailMessage, recipients: Sequence[str] | None = None) -> dict[str, str]:
         """Send to `recipients`, or else to To, Cc and Bcc. Raises MailFailed.

@@ -17,8 +17,7 @@ _ROUTED = (
 
 class Mail:
     def __init__(self, settings: Settings, catalog: Catalog) -> None:
-        url = settings.smtp_url
-        self._client = MailClient(url.get_secret_value() if url else None, settings.mail_from)
+        self._client = MailClient.of(settings)
         self._base = settings.public_url
         self._catalog = catalog
 

@@ -1,13 +1,12 @@
 """Alerts over HTTP: to Slack, and to a webhook of the organization's own."""
 
-import contextlib
 import html
 import time
 from collections.abc import Mapping
 
 from firelane_contracts import jsontext, signing
 from firelane_contracts.catalog import Catalog
-from firelane_contracts.moments import rfc3339
+from firelane_contracts.moments import retry_after, rfc3339
 from firelane_notifier.channels import Delivery, Undelivered
 from firelane_platform.egress.http import BadRequest, Forbidden, HttpClient, RequestFailed, TooLarge
 from firelane_platform.service import Parts
@@ -74,10 +73,5 @@ class Posting:
         if not 200 <= answer.status < 300:
             # The body stays out: an error page may repeat the URL, which for Slack is the secret.
             passing = answer.status >= 500 or answer.status in (408, 429)
-            raise Undelivered(f"It answered {answer.status}", lasting=not passing, wait=_wait(answer.headers))
-
-
-def _wait(headers: Mapping[str, str]) -> float:
-    with contextlib.suppress(ValueError):
-        return min(max(int(headers.get("retry-after", "")), 0), _LONGEST_WAIT)
-    return 0
+            wait = min(retry_after(answer.headers), _LONGEST_WAIT)
+            raise Undelivered(f"It answered {answer.status}", lasting=not passing, wait=wait)

@@ -4,6 +4,7 @@ import asyncio
 import base64
 from functools import partial
 
+from firelane_contracts.credentials import header_value
 from firelane_contracts.definitions.connections import Client
 from firelane_platform.egress.dialing import trusting
 from firelane_platform.oauth import GrantRefused, NoToken
@@ -39,9 +40,7 @@ class Session:
         if sign_in.basic:
             pair = f"{connection.username or connection.account}:{token}".encode(errors="replace")
             return {"authorization": f"Basic {self._conceal(base64.b64encode(pair).decode())}"}
-        name = sign_in.header.lower()
-        usual = "Bearer " if name == "authorization" else ""
-        return {name: f"{usual if sign_in.prefix is None else sign_in.prefix}{token}"}
+        return {sign_in.header.lower(): header_value(sign_in.header, sign_in.prefix, token)}
 
     def renews(self) -> bool:
         """Drops the access token that was just refused. False where there is no other to be had."""

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import quote
 
 from firelane_contracts import jsontext, rendering, signing
-from firelane_contracts.apps.answers import retry_after
 from firelane_contracts.definitions.sending import Http
+from firelane_contracts.moments import retry_after
 from firelane_contracts.rendering import Request
 from firelane_contracts.tokens import Scope
 from firelane_platform import tracing
@@ -17,7 +17,6 @@ from firelane_runner.steps import attachments
 from firelane_runner.steps.call import Call, StepFailed
 
 _NOT_PROCESSED = (429, 503)
-_READS = ("GET", "HEAD", "OPTIONS")
 _QUOTED_CHARACTERS = 300
 
 
@@ -91,7 +90,7 @@ def _signature(call: Call, name: str, body: bytes) -> dict[str, str]:
 def _judge(call: Call, step: Http, response: Response) -> dict[str, Any]:
     output, status = output_of(response), response.status
     if 200 <= status < 300 or status in step.expect:
-        if step.method not in _READS:
+        if step.changes:
             call.record["effect"] = True
         return output
     call.record["output"] = output

@@ -100,7 +100,7 @@ async def _mail(context: Context, caller: Caller, purpose: Purpose, to: str | No
     opening = opening.format(by=caller.email or "An admin")
     text = f"{opening}\n\n{link}\n\nThe link works once, within {links.DAYS[purpose] * 24} hours.\n"
     try:
-        client = MailClient(settings.smtp_url.get_secret_value(), settings.mail_from)
+        client = MailClient.of(settings)
         id = f"{ids.fresh()}@{settings.mail_domain}"
         letter = compose(sender=settings.mail_from, to=to, subject=subject, text=text, message_id=id)
         async with asyncio.timeout(_MAIL_SECONDS):
