@@ -18,6 +18,10 @@ from firelane_contracts.rules import Rules
 from firelane_contracts.statuses import LISTENING
 
 
+class MissingSecret(Exception):
+    pass
+
+
 class Catalog:
     def __init__(self) -> None:
         self.rules = Rules()
@@ -83,6 +87,16 @@ class Catalog:
     def mailbox(self, name: str, project: str) -> MailboxEntry | None:
         entry = self._entries.get(key_of("mailbox", name))
         return entry if isinstance(entry, MailboxEntry) and self._reaches(project, entry.project) else None
+
+    def secrets_of(self, entry: MailboxEntry, open_sealed: Callable[[str], str]) -> dict[str, str]:
+        """The values of a mailbox's secrets, by name. Raises MissingSecret."""
+        values = {}
+        for name in entry.mailbox.secrets():
+            if (secret := self.secret(name, entry.project)) is None:
+                raise MissingSecret(f"The mailbox {entry.name!r} needs the secret {name!r}, which is not set")
+            # A secret stored from a file or through `echo` ends in a line break, which no password does.
+            values[name] = open_sealed(secret.value).rstrip("\r\n")
+        return values
 
     def _reaches(self, project: str | None, home: str) -> bool:
         return project in (None, home) or self.is_shared(home)

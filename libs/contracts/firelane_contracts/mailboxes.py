@@ -1,11 +1,8 @@
 """The compacted mailboxes topic: how far each mailbox trigger has read, and whether its mailbox answers."""
 
 import contextlib
-from collections.abc import Callable
 from typing import Literal
 
-from firelane_contracts.catalog import Catalog
-from firelane_contracts.entries import MailboxEntry
 from firelane_contracts.events import BadEvent, Event, Id, Instant, Part, Reader
 
 
@@ -64,18 +61,3 @@ class MailboxStates:
     def health(self, automation: str) -> Health | None:
         """None until the first try to connect. While the automation is not active, the last that was seen."""
         return self.of(automation).health
-
-
-class MissingSecret(Exception):
-    pass
-
-
-def secrets_of(entry: MailboxEntry, catalog: Catalog, open_sealed: Callable[[str], str]) -> dict[str, str]:
-    """The values of a mailbox's secrets, by name. Raises MissingSecret."""
-    values = {}
-    for name in entry.mailbox.secrets():
-        if (secret := catalog.secret(name, entry.project)) is None:
-            raise MissingSecret(f"The mailbox {entry.name!r} needs the secret {name!r}, which is not set")
-        # A secret stored from a file or through `echo` ends in a line break, which no password does.
-        values[name] = open_sealed(secret.value).rstrip("\r\n")
-    return values

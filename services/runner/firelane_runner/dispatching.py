@@ -13,7 +13,8 @@ from firelane_contracts.events import Fire, read_fires
 from firelane_platform.outage import persist, rest
 from firelane_platform.pacing import paced
 from firelane_runner import claims
-from firelane_runner.run import Run, Tools
+from firelane_runner.run import Run
+from firelane_runner.tools import Tools
 from firelane_runner.withdrawing import Withdrawals
 from firelane_runner.workers import Workers
 from firelane_store import queues

@@ -12,7 +12,8 @@ from firelane_platform.bus import Record, Rejected
 from firelane_platform.bus.decoding import decoded
 from firelane_runner import metrics, spans, strangers
 from firelane_runner.dispatching import Dispatcher
-from firelane_runner.run import Run, Tools
+from firelane_runner.run import Run
+from firelane_runner.tools import Tools
 from firelane_runner.workers import Workers
 from firelane_store import admission, spending
 from firelane_store.plans import Plans

@@ -11,7 +11,7 @@ from firelane_contracts.entries import Removed, key_of
 from firelane_contracts.statuses import LIVE
 from firelane_platform.database.sql import among
 from firelane_platform.outage import persist
-from firelane_runner.run import Tools
+from firelane_runner.tools import Tools
 from firelane_store import audit, catalog, endings
 from firelane_store.records import log, rebuilding
 from firelane_store.schema.definitions import automations, definitions, tags

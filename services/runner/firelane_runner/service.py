@@ -14,7 +14,7 @@ from firelane_runner.dispatching import Dispatcher
 from firelane_runner.hearing import Hearing
 from firelane_runner.intake import Intake
 from firelane_runner.leases import Lease
-from firelane_runner.run import Tools
+from firelane_runner.tools import Tools
 from firelane_runner.workers import Workers
 from firelane_store.outbox import Store
 from firelane_store.plans import Plans

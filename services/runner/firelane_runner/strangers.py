@@ -3,7 +3,7 @@
 from firelane_contracts.admission import Verdict
 from firelane_contracts.events import Fire
 from firelane_platform.outage import persist
-from firelane_runner.run import Tools
+from firelane_runner.tools import Tools
 
 _CLOSED = Verdict(
     "refused", "sender_refused", "The sender is not on the allowlist, and the trigger is no longer open."

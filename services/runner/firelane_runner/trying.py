@@ -15,9 +15,10 @@ from firelane_platform.outage import persist
 from firelane_runner import journal, secrecy
 from firelane_runner.checkpoints import Checkpoints, Parking
 from firelane_runner.interruptions import Park, Stopped, TimedOut
-from firelane_runner.run import Run, Tools
+from firelane_runner.run import Run
 from firelane_runner.steps import Perform
 from firelane_runner.steps.call import Call, StepFailed, Suspend
+from firelane_runner.tools import Tools
 
 # A loop of steps that never wait would otherwise keep the event loop to itself.
 _MOST_UNSAVED = 200

@@ -6,8 +6,9 @@ from firelane_contracts import seen
 from firelane_contracts.fields.views import View
 from firelane_contracts.seen import Seen
 from firelane_platform.outage import persist
-from firelane_runner.run import Run, Tools
+from firelane_runner.run import Run
 from firelane_runner.steps.call import Call
+from firelane_runner.tools import Tools
 from firelane_store.sight import Sight
 
 GONE: Final = Seen("", {})

@@ -9,7 +9,7 @@ from firelane_contracts.admission import Verdict
 from firelane_contracts.entries import AnyEntry, AutomationEntry
 from firelane_contracts.statuses import PAUSED
 from firelane_platform.outage import persist
-from firelane_runner.run import Tools
+from firelane_runner.tools import Tools
 from firelane_store import endings, queues
 from firelane_store.schema.definitions import automations
 from firelane_store.schema.runs import NOT_SUCCEEDED, runs

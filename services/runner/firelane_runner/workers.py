@@ -20,7 +20,8 @@ from firelane_runner.capacity import Capacity
 from firelane_runner.checkpoints import Checkpoints, Lost, Parking
 from firelane_runner.execution import Execution
 from firelane_runner.interruptions import Failed, Park, Stopped, TimedOut
-from firelane_runner.run import Run, Tools
+from firelane_runner.run import Run
+from firelane_runner.tools import Tools
 from firelane_store.endings import Ending
 
 log = logging.getLogger(__name__)

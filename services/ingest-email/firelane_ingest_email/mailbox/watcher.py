@@ -11,8 +11,7 @@ from collections.abc import Iterator, Mapping
 
 from imapclient.exceptions import LoginError
 
-from firelane_contracts.catalog import Catalog
-from firelane_contracts.mailboxes import MissingSecret, secrets_of
+from firelane_contracts.catalog import Catalog, MissingSecret
 from firelane_ingest_email.mailbox.folder import Folder
 from firelane_ingest_email.mailbox.ledger import Ledger
 from firelane_ingest_email.mailbox.session import Session, connect
@@ -63,7 +62,7 @@ class Watcher:
             await asyncio.sleep(next(self._delays))
 
     async def _follow(self) -> None:
-        secrets = secrets_of(self._watch.mailbox, self._catalog, self._parts.vault.open)
+        secrets = self._catalog.secrets_of(self._watch.mailbox, self._parts.vault.open)
         tls = await asyncio.to_thread(trusting, self._mailbox.ca)
         self._credential = await self._fetch_credential(secrets, tls)
         async with connect(self._mailbox, EgressPolicy(self._parts.settings.egress_allow), tls) as session:

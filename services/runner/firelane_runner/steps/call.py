@@ -12,8 +12,9 @@ from firelane_contracts.progress import StepRecord
 from firelane_contracts.seen import Seen
 from firelane_contracts.statuses import LiveStatus
 from firelane_contracts.tokens import MISSING, Listed, Scope, dig
-from firelane_runner.run import Run, Tools
+from firelane_runner.run import Run
 from firelane_runner.secrecy import real_output
+from firelane_runner.tools import Tools
 
 Retryable = Literal["never", "not_processed", "any_failure"]
 

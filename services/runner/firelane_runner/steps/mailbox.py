@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from firelane_contracts import rendering, replies
+from firelane_contracts.catalog import MissingSecret
 from firelane_contracts.credentials import spellings
 from firelane_contracts.definitions.mailbox import is_listed
 from firelane_contracts.entries import MailboxEntry
-from firelane_contracts.mailboxes import MissingSecret, secrets_of
 from firelane_contracts.rendering import Mail
 from firelane_platform.egress.addresses import EgressPolicy
 from firelane_platform.egress.dialing import trusting
@@ -129,7 +129,7 @@ async def _account(call: Call, entry: MailboxEntry, tokens: AccessTokens) -> Acc
         raise StepFailed(f"The mailbox {entry.name!r} cannot send: it has no `smtp`")
     oauth = None if smtp.secret else mailbox.oauth
     try:
-        secrets = secrets_of(entry, call.tools.catalog, call.tools.parts.vault.open)
+        secrets = call.tools.catalog.secrets_of(entry, call.tools.parts.vault.open)
         tls = await asyncio.to_thread(trusting, mailbox.ca)
         if oauth:
             credential = await tokens.get(oauth.token_url, oauth.fields(secrets), tls)
