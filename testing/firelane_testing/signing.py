@@ -7,8 +7,8 @@ import uuid
 from typing import Any, NamedTuple
 
 from firelane_contracts import jsontext, payloads
+from firelane_contracts.body_formats import FORM
 from firelane_contracts.definitions.webhook import Webhook
-from firelane_contracts.recognising import FORM
 from firelane_ingest_webhook import schemes
 from firelane_ingest_webhook.schemes import Scheme
 from firelane_ingest_webhook.signatures import decoded_key

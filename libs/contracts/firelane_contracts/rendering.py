@@ -7,13 +7,13 @@ from urllib.parse import urlencode
 
 from firelane_contracts import jsontext
 from firelane_contracts.alerts import address
+from firelane_contracts.body_formats import FORM
 from firelane_contracts.definitions.approval import MAX_APPROVERS
 from firelane_contracts.definitions.records import UpdateRecord
 from firelane_contracts.definitions.sending import MAX_RECIPIENTS, Email, Http, Letter
 from firelane_contracts.definitions.steps import ForEach, WaitUntil
 from firelane_contracts.fields.records import Edit
 from firelane_contracts.moments import instant
-from firelane_contracts.recognising import FORM
 from firelane_contracts.roots import FireRoots
 from firelane_contracts.templates import RenderError, compiled
 from firelane_contracts.tokens import Scope

@@ -8,7 +8,7 @@ from typing import Any, Final
 from urllib.parse import quote_plus
 
 from firelane_contracts import jsontext
-from firelane_contracts.placement import filled_url, one_line, quoted_in_json
+from firelane_contracts.escaping import filled_url, one_line, quoted_in_json
 from firelane_contracts.templates import (
     ROOTS,
     MissingValue,

@@ -9,10 +9,10 @@ from functools import lru_cache
 from sqlalchemy import Connection, bindparam, delete, select
 
 from firelane_contracts import ids, jsontext, topics
-from firelane_contracts.changes import Rebuild
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.fields.records import Change, sides
 from firelane_contracts.plans import Plan
+from firelane_contracts.rebuilds import Rebuild
 from firelane_contracts.record_fires import RecordRule
 from firelane_platform.database.sql import among, upsert
 from firelane_store import lifecycle, outbox

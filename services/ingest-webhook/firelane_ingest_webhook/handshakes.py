@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from firelane_contracts.recognising import FORM
+from firelane_contracts.body_formats import FORM
 from firelane_ingest_webhook import signatures
 from firelane_ingest_webhook.answers import Answer, TurnedAway
 from firelane_ingest_webhook.request import Request

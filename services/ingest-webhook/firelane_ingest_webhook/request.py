@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from firelane_contracts import payloads, recognising
+from firelane_contracts import body_formats, payloads
 from firelane_contracts.events import INLINE_BYTES, Body
 from firelane_contracts.tokens import MISSING
 from firelane_ingest_webhook.answers import TurnedAway, bad_payload
@@ -49,7 +49,7 @@ class Request:
 
     @property
     def media_type(self) -> str:
-        return recognising.media_type(self.headers.get("content-type", ""))
+        return body_formats.media_type(self.headers.get("content-type", ""))
 
     @property
     def payload(self) -> Any:
@@ -63,7 +63,7 @@ class Request:
     def parse(self) -> None:
         """Check the body, and fill in `shape`."""
         try:
-            self.shape, self.parsed = recognising.recognise(self.data, self.headers.get("content-type", ""))
+            self.shape, self.parsed = body_formats.recognise(self.data, self.headers.get("content-type", ""))
         except payloads.BadPayload as error:
             raise bad_payload(error) from None
 

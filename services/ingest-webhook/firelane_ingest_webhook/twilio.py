@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from firelane_contracts import payloads
-from firelane_contracts.recognising import FORM
+from firelane_contracts.body_formats import FORM
 from firelane_ingest_webhook.answers import bad_signature
 from firelane_ingest_webhook.request import Request
 

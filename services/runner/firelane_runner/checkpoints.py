@@ -17,7 +17,7 @@ from firelane_platform.batching import Batcher
 from firelane_platform.database.bulk import overwrite, update_by
 from firelane_platform.database.sql import among
 from firelane_platform.outage import persist
-from firelane_runner import hearing
+from firelane_runner import awaited_events
 from firelane_runner.run import Run
 from firelane_store import endings, lanes, outbox, queues
 from firelane_store.endings import Ending
@@ -201,7 +201,7 @@ def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | 
     ending = [one.run for one in batch if one.run.gated and isinstance(one.then, Ending)]
     lanes.lock(connection, [(run.plan.id, run.plan.target_id) for run in ending])
     parkings = [one.then for one in batch if isinstance(one.then, Parking)]
-    hearing.lock_keys(connection, [parking.wait_key for parking in parkings if parking.wait_key])
+    awaited_events.lock_keys(connection, [parking.wait_key for parking in parkings if parking.wait_key])
     held = {row[0]: row for row in connection.execute(_HELD, {"seqs": [one.run.seq for one in batch]}).all()}
     results: list[Verdict | Exception | None] = []
     saved, progressed, parked, ended = [], [], [], []
@@ -231,7 +231,7 @@ def _commit(connection: Connection, batch: list[_Checkpoint]) -> list[Verdict | 
 
 def _park(connection: Connection, parked: list[tuple[Run, Parking]], now: float) -> None:
     keys = {parking.wait_key for _, parking in parked if parking.wait_key}
-    heard = hearing.times(connection, keys, min(run.fire.at for run, _ in parked)) if keys else {}
+    heard = awaited_events.times(connection, keys, min(run.fire.at for run, _ in parked)) if keys else {}
     rows = []
     for run, parking in parked:
         news = sum(at > run.fire.at for at in heard.get(parking.wait_key or "", ())) > parking.seen

@@ -10,8 +10,8 @@ from firelane_platform.egress.http import HttpClient
 from firelane_platform.outage import Unavailable
 from firelane_platform.service import Asgi, Parts, until
 from firelane_runner import preloading, retention, watermark
+from firelane_runner.awaited_events import AwaitedEvents
 from firelane_runner.dispatching import Dispatcher
-from firelane_runner.hearing import Hearing
 from firelane_runner.intake import Intake
 from firelane_runner.leases import Lease
 from firelane_runner.tools import Tools
@@ -70,7 +70,7 @@ class Runner:
             group.create_task(parts.bus.consume(topics.FIRES, GROUP, self._intake.handle))
             group.create_task(
                 parts.bus.consume(
-                    topics.EVENTS, watermark.GROUP, Hearing(self._tools.store, parts.blobs).handle
+                    topics.EVENTS, watermark.GROUP, AwaitedEvents(self._tools.store, parts.blobs).handle
                 )
             )
             group.create_task(self._dispatcher.run())

@@ -6,9 +6,9 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
 
 from firelane_contracts import ids, jsontext, topics
-from firelane_contracts.changes import Rebuild
 from firelane_contracts.definitions.tables import Table
 from firelane_contracts.events import Told
+from firelane_contracts.rebuilds import Rebuild
 from firelane_store import outbox, record_events, resources
 from firelane_store.records.shapes import StoredTable
 from firelane_store.records.writing import take_turn

@@ -4,9 +4,9 @@ from typing import Any
 
 from firelane_api.errors import unacceptable
 from firelane_contracts import ids, jsontext, payloads
+from firelane_contracts.body_formats import recognise
 from firelane_contracts.definitions.trigger import Trigger
 from firelane_contracts.events import Body
-from firelane_contracts.recognising import recognise
 
 
 def as_fired(trigger: Trigger, data: bytes, body: Body) -> tuple[bytes, Any]:

@@ -15,7 +15,7 @@ from firelane_runner import journal
 from firelane_runner.agents.abilities import Ability, Refused
 from firelane_runner.interruptions import Stopped
 from firelane_runner.steps.call import Call, Retryable, StepFailed
-from firelane_store import asking
+from firelane_store import model_calls
 
 MOST_RESULT = 32_000
 """Characters of a tool's result."""
@@ -89,8 +89,10 @@ class Conversation:
         self._call.record["attempts"] = part.record["attempts"]
         try:
             rules, seconds = tools.catalog.rules.ai, part.timeout(_CALL_SECONDS)
-            reply = await asking.ask(tools.store, tools.parts.settings, rules, question, part.key, seconds)
-        except asking.LimitReached as limit:
+            reply = await model_calls.ask(
+                tools.store, tools.parts.settings, rules, question, part.key, seconds
+            )
+        except model_calls.LimitReached as limit:
             halt(part, limit.verdict, begun=bool(question.turns))
         except ProviderFailed as failure:
             retryable: Retryable = "not_processed" if failure.retryable else "never"

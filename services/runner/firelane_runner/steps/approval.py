@@ -7,7 +7,7 @@ from typing import Any
 from firelane_contracts import jsontext, rendering
 from firelane_contracts.definitions.approval import MAX_MESSAGE, Approval
 from firelane_contracts.moments import rfc3339
-from firelane_runner import asking
+from firelane_runner import approvals
 from firelane_runner.agents import mail_policy
 from firelane_runner.steps.call import Call, StepFailed, Suspend
 
@@ -19,8 +19,8 @@ async def perform(call: Call) -> dict[str, Any]:
         question = _question(call, step)
         await mail_policy.check_approvers(call, question.approvers)
         call.log(f"Asked {', '.join(question.approvers)}.")
-        raise Suspend(question.expires_at, status="awaiting_approval", along=partial(asking.ask, question))
-    row = await call.tools.store.write(asking.answer, call.run.seq, call.path)
+        raise Suspend(question.expires_at, status="awaiting_approval", along=partial(approvals.ask, question))
+    row = await call.tools.store.write(approvals.answer, call.run.seq, call.path)
     if row.status == "pending":
         raise Suspend(row.expires_at, status="awaiting_approval")
     if row.status == "timed_out":
@@ -39,14 +39,14 @@ async def perform(call: Call) -> dict[str, Any]:
     return output
 
 
-def _question(call: Call, step: Approval) -> asking.Question:
+def _question(call: Call, step: Approval) -> approvals.Question:
     call.hides_secrets = True
     message = call.scope.text(step.message).strip() or f"May {call.run.plan.name} go on?"
     if len(message) > MAX_MESSAGE:
         # Cutting it would have people approve what they have not seen.
         raise StepFailed(f"The message has {len(message):,} characters, and may have {MAX_MESSAGE:,}")
     shown, now = jsontext.printable(call.run.masked(message), 6 * MAX_MESSAGE), time.time()
-    return asking.Question(
+    return approvals.Question(
         call.run,
         call.path,
         call.step.id,

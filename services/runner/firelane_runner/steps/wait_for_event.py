@@ -4,9 +4,9 @@ import time
 from typing import Any
 
 from firelane_contracts import bodies, jsontext
-from firelane_contracts.awaiting import wait_key
 from firelane_contracts.events import Body
-from firelane_runner import hearing
+from firelane_contracts.wait_keys import wait_key
+from firelane_runner import awaited_events
 from firelane_runner.steps.call import Call, StepFailed, Suspend
 from firelane_runner.watermark import RETRY_SECONDS
 
@@ -23,7 +23,9 @@ async def perform(call: Call) -> Any:
     until = call.record["until"]
     expired = time.time() >= until and await call.tools.events_heard.has_passed(until)
     used = {id for record in run.records.values() for id in record.get("heard", ())}
-    found, seen = await call.tools.store.read(hearing.first, key, run.fire.at, until, run.plan.project, used)
+    found, seen = await call.tools.store.read(
+        awaited_events.first, key, run.fire.at, until, run.plan.project, used
+    )
     if found is not None:
         call.record["heard"] = [found.event_id]
         return jsontext.loads(

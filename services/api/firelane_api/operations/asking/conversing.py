@@ -14,7 +14,7 @@ from firelane_contracts import ids, jsontext
 from firelane_contracts.problems import Problem
 from firelane_platform import models
 from firelane_platform.models import ProviderFailed, Question, Reply, Turn
-from firelane_store import asking
+from firelane_store import model_calls
 
 T = TypeVar("T")
 
@@ -80,8 +80,8 @@ async def _reply(context: Context, question: Question, deadline: float) -> Reply
     while (left := deadline - time.monotonic()) > 0:
         try:
             settings, rules = context.parts.settings, context.catalog.rules.ai
-            return await asking.ask(context.store, settings, rules, question, id, left)
-        except asking.LimitReached as limit:
+            return await model_calls.ask(context.store, settings, rules, question, id, left)
+        except model_calls.LimitReached as limit:
             raise TooFast(str(limit), reason=limit.verdict.reason) from None
         except ProviderFailed as failure:
             if retried or not failure.retryable or failure.retry_after > _LONGEST_PAUSE:

@@ -59,7 +59,8 @@ def _request(question: Question, accounts: approvers.Accounts) -> Told:
         kind="approval_requested",
         title=f"Approval needed: {opening[:_IN_TITLE]}{'…' * (len(opening) > _IN_TITLE)}",
         detail=(
-            f"A run waits for your decision until {rfc3339(question.expires_at)}.\n\n{quoted(question.message)}\n\n"
+            f"A run waits for your decision until {rfc3339(question.expires_at)}.\n\n"
+            f"{quoted(question.message)}\n\n"
             "Opening the link decides nothing: approve or reject on the page."
         ),
         people=list(accounts.able.values()),

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, null, select, update
 
 from firelane_contracts import bodies, jsontext
-from firelane_contracts.awaiting import wait_key
 from firelane_contracts.events import Raised, read_events
 from firelane_contracts.tokens import MISSING, dig, prose
+from firelane_contracts.wait_keys import wait_key
 from firelane_platform.blobs import Blobs
 from firelane_platform.bus import Record, Rejected
 from firelane_platform.bus.decoding import decoded
@@ -40,7 +40,7 @@ class Heard(NamedTuple):
     body: bytes
 
 
-class Hearing:
+class AwaitedEvents:
     def __init__(self, store: Store, blobs: Blobs) -> None:
         self._store = store
         self._blobs = blobs
