@@ -87,6 +87,7 @@ class SlackRoute(Model):
 
 class WebhookRoute(Model):
     url: Annotated[str, Field(max_length=2000), AfterValidator(_url)]
+    """Where alerts are posted. It is not secret, so it cannot hold a password."""
     secret: SecretName
     """The secret that signs each request as a Standard Webhook."""
 
@@ -104,7 +105,9 @@ class AlertRules(Model):
     )
     """Addresses that get alert mail in place of each automation's creator."""
     slack: SlackRoute | None = None
+    """Also posts alerts to a Slack channel."""
     webhook: WebhookRoute | None = None
+    """Also posts alerts to a URL, as signed JSON."""
     mute: Muted = Muted()
     """The kinds of alert that are switched off, for each channel."""
 

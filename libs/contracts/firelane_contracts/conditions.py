@@ -84,14 +84,18 @@ class Condition(BaseModel):
     all: list["Condition"] | None = Field(default=None, description="Holds if every one of these does.")
     any: list["Condition"] | None = Field(default=None, description="Holds if one of these does.")
     field: str | None = Field(default=None, description="The dotted path to test, such as webhook.status.")
-    equals: Operand = None
+    equals: Operand = Field(
+        default=None, description="Exactly, with letter case. A missing field equals null."
+    )
     not_equals: Operand = None
     contains: Operand = Field(default=None, description="Part of a text, an item of a list, or a key.")
     not_contains: Operand = None
     is_empty: StrictBool = Field(default=False, description="Missing, null, blank, [] and {} are empty.")
-    in_: Choices = Field(default=None, alias="in")
+    in_: Choices = Field(default=None, alias="in", description="Equals an item of this list.")
     not_in: Choices = None
-    greater_than: Bound = None
+    greater_than: Bound = Field(
+        default=None, description="Each of the four orders compares numbers or dates."
+    )
     less_than: Bound = None
     at_least: Bound = None
     at_most: Bound = None

@@ -28,7 +28,9 @@ class Rules(Model):
     agent_email_policy: Literal["members", "members_and_allowed_domains", "anyone"] = "members"
     """Whom agents may write to. The allowed domains are `ai.allowed_domains`."""
     alerts: AlertRules = AlertRules()
+    """Where alerts go, besides the inbox."""
     ai: AiRules = AiRules()
+    """The limits on what models may be asked."""
 
     @model_validator(mode="after")
     def _strangers_cannot_mail_strangers(self) -> Self:

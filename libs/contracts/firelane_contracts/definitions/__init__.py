@@ -43,15 +43,25 @@ class Definitions(Model):
     project: Name = DEFAULT_PROJECT
     """The project that these definitions belong to. For a member, the default is their own."""
     mailboxes: dict[Name, Mailbox] = {}
+    """IMAP accounts, to follow or to send as."""
     tables: dict[Name, Table] = {}
+    """Tables of records."""
     apps: dict[Name, App] = {}
+    """Apps of your own for `connector` steps, besides those that come with Firelane."""
     connections: dict[Name, Connection] = {}
+    """Saved credentials for apps."""
     templates: dict[Name, PrintTemplate] = {}
+    """Print templates for `pdf` steps."""
     notes: dict[Name, Note] = {}
+    """Texts that agents can read."""
     mcp_servers: dict[Name, McpServer] = {}
+    """Servers whose tools agents can call."""
     agents: dict[Name, Agent] = {}
+    """Models with instructions and tools, each a target like a workflow."""
     workflows: dict[Name, Workflow] = {}
+    """Named steps that several automations can share."""
     automations: dict[Name, Automation] = {}
+    """Each is one trigger, optional conditions and one target."""
 
     @model_validator(mode="before")
     @classmethod

@@ -49,6 +49,7 @@ class Service(Model):
     """An address, and how a secret is sent there."""
 
     url: Annotated[str, AfterValidator(_address)]
+    """The secret goes only to this address and the paths below it."""
     description: str | None = None
     """Tells the model what it is for."""
     header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")] = "Authorization"
@@ -64,6 +65,7 @@ class McpServer(Service):
     """A server that speaks MCP over Streamable HTTP."""
 
     secret: Name | None = None
+    """The stored secret that requests carry."""
     read_only: list[str] = []
     """Its tools that change nothing, and so need no approval. The server's own word is not enough."""
 
@@ -76,15 +78,18 @@ class Note(Model):
     description: str | None = None
     """Tells an agent when to read it."""
     text: Annotated[Text, Field(max_length=30_000)]
+    """Given to the model as it is, without tokens."""
 
 
 class Agent(Model):
     description: str | None = None
+    """Shown in lists, and to agents that can hand it work."""
     instructions: Annotated[Text, Field(min_length=1)]
     """Given to the model as they are. Tokens belong in an automation's `task`."""
     model: ModelName | None = None
     """Another model of the same provider. Default: FIRELANE_AI_MODEL."""
     concurrency: Concurrency = Concurrency()
+    """How its runs may overlap, whatever starts them."""
     timeout: Duration = Duration("30m")
     """For one run, with the time that it waits for workflows and other agents."""
     max_turns: int = Field(20, ge=1, le=200)
@@ -95,14 +100,21 @@ class Agent(Model):
     """Output of one call."""
 
     tables: Names = []
+    """Those it may search. Changing a record needs `approved_actions`."""
     workflows: Names = []
+    """Those it may run, if approved."""
     notes: Names = []
+    """Those it may read."""
     secrets: dict[Name, Service] = Field({}, max_length=50)
     """Each with the one address, and the paths below it, to which it may be sent."""
     connections: Names = []
+    """Those whose actions it may run. One that changes anything needs approval."""
     mailboxes: Names = []
+    """Those it may send as, if approved. Their `recipients` bound all of its mail."""
     mcp_servers: Names = []
+    """Those whose tools it may call. One outside `read_only` needs approval."""
     agents: Names = []
+    """Those it may hand work to, if approved."""
     approved_actions: list[str] = Field([], max_length=200)
     """What it may change or send: `ACTION`, `ACTION/NAME`, `connector/NAME/ACTION` or `mcp/NAME/TOOL`."""
 

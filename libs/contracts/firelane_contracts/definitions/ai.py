@@ -18,6 +18,7 @@ Names = Annotated[list[Name], Field(max_length=50)]
 
 class Ai(SavesToField):
     prompt: Annotated[Text, Field(min_length=1)]
+    """With tokens, other than `secrets`."""
     tables: Names = []
     """Tables that the model may search, with the rights of whoever saved the definition."""
     model: ModelName | None = None

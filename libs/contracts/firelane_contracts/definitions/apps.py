@@ -33,6 +33,7 @@ class SignIn(Model):
     """How the credential is sent. An OAuth access token goes the same way as a key."""
 
     header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")] = "Authorization"
+    """The header that carries the credential."""
     prefix: str | None = None
     """Default: `Bearer ` in Authorization, and none in another header."""
     basic: bool = False
@@ -43,8 +44,11 @@ class Provider(Model):
     """An app's OAuth 2 server."""
 
     token_url: BaseUrl | None = None
+    """Where access tokens come from."""
     authorize_url: BaseUrl | None = None
+    """Where a person grants access in a browser."""
     scope: str | None = None
+    """The permissions to ask for, with spaces between."""
     parameters: dict[str, Text] = {}
     """More for the query of `authorize_url`."""
 
@@ -89,11 +93,15 @@ class ActionRequest(Http):
 
 class Action(Model):
     description: str = ""
+    """Shown in lists, and to an agent that may use it."""
     arguments: dict[ArgumentName, Argument] = Field({}, max_length=100)
+    """What a step can give under `with`."""
     needs_one_of: Texts = []
+    """Arguments of which at least one must be given."""
     http: ActionRequest
     """`{{inputs.NAME}}` is an argument, `{{connector.key}}` the idempotency key."""
     result: Any = "{{connector.json}}"
+    """What `connector.result` holds, with tokens of the answer."""
     gives_url: bool = False
     """The result is a URL, so a url field can hold it as well as a text field."""
     errors: list[Outcome] = []
@@ -176,9 +184,13 @@ class App(Model):
     base_url: BaseUrl | None = None
     """Without one, each connection gives its own."""
     sign_in: SignIn = Field(default_factory=SignIn)
+    """How a connection's credential is sent."""
     oauth: Provider = Field(default_factory=Provider)
+    """Its OAuth 2 server, for connections that name none."""
     errors: list[Outcome] = []
+    """What answers mean, for all of its actions."""
     actions: dict[Name, Action] = Field(min_length=1, max_length=200)
+    """What a `connector` step can ask of it."""
 
     @property
     def needs_account(self) -> bool:

@@ -34,6 +34,7 @@ class Argument(Model):
         "text", "html", "slack", "integer", "number", "amount", "boolean", "list", "map",
         "address", "addresses", "phones", "path", "teams_channel", "file",
     ] = "text"  # fmt: skip
+    """How the value is checked, escaped and sent."""
     description: str = ""
     required: bool = False
     default: Any = None
@@ -43,6 +44,7 @@ class Argument(Model):
     pattern: str | None = Field(None, max_length=500)
     """A regular expression that the whole value must match."""
     max_length: int | None = Field(None, ge=1)
+    """In characters."""
     prefix: Text | None = None
     """Is put before a text that does not start with it."""
     decimals: dict[str, int] = {}

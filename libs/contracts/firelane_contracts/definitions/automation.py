@@ -18,6 +18,7 @@ class Debounce(Model):
     period: Duration
     """A fire runs once this long has passed with no newer one of its key."""
     key: Text = ""
+    """With tokens. Each value is debounced by itself."""
 
 
 class Throttle(Model):
@@ -25,6 +26,7 @@ class Throttle(Model):
     """Most runs of one key that start in any `period`. The rest wait their turn."""
     period: Duration
     key: Text = ""
+    """With tokens. Each value has a limit of its own."""
 
 
 class Alerts(Model):
@@ -37,22 +39,32 @@ class Alerts(Model):
 class Automation(Model):
     description: str | None = None
     tags: list[Name] = Field([], max_length=20)
+    """Labels to filter lists by."""
     trigger: Trigger
+    """What starts it: exactly one kind."""
     when: Condition | None = None
+    """It runs only for fires that this holds for."""
     inputs: dict[str, Any] = {}
+    """Values for the `inputs` tokens, checked against those that its workflow declares."""
     debounce: Debounce | None = None
+    """Runs only the last of a burst of fires."""
     throttle: Throttle | None = None
+    """Spreads runs out over time, and drops none."""
     pause_after_failures: int | None = Field(None, ge=0)
     """Pause after this many failures in a row; 0 never does. Default: 10 for a schedule, otherwise 0."""
     expect_every: Duration | None = None
     """Alert when this long passes with no fire."""
     alerts: Alerts = Alerts()
+    """When its troubles are reported."""
 
     workflow: Name | None = None
+    """The workflow that it runs. Give this, `agent` or `steps`."""
     agent: Name | None = None
+    """The agent that it runs."""
     task: Text = ""
     """With `agent`: what it is asked to do."""
     steps: Steps | None = None
+    """Its own steps, run from top to bottom."""
     concurrency: Concurrency | None = None
     """With `steps`; a workflow carries its own."""
     timeout: Duration | None = None

@@ -46,6 +46,7 @@ class Connection(Model):
     secret: Name | None = None
     """The secret that holds the API key."""
     oauth: Client | None = None
+    """Signs in with OAuth 2, in place of `secret`."""
     base_url: BaseUrl | None = None
     """The only place that the credential is sent to. Default: the app's."""
     account: Line | None = None
@@ -91,7 +92,9 @@ class Connection(Model):
 class Connector(SavesToField):
     connection: Name
     action: Name
+    """One of the actions of the connection's app."""
     arguments: dict[str, Any] = Field({}, alias="with")
+    """The action's arguments, with tokens."""
 
     def uses(self) -> Iterator[Use]:
         yield Use(("connection",), "connection", self.connection)

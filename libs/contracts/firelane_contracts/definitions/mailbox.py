@@ -72,12 +72,14 @@ class Smtp(Server):
 
 class OAuth(Model):
     token_url: Annotated[str, _shaped(r"(?i)https://[^\s@/]+(?:/\S*)?", "an https:// URL with no user in it")]
+    """Where the refresh token is exchanged for access tokens."""
     client_id: Line
     client_secret: Name | None = None
     """The secret that holds it. A public client has none."""
     refresh_token: Name
     """The secret that holds it."""
     scope: Line | None = None
+    """The permissions to ask for, with spaces between."""
 
     def fields(self, secrets: Mapping[str, str]) -> dict[str, str]:
         """What the token URL is sent, given the secrets' values by name."""
@@ -154,6 +156,7 @@ class MailboxTrigger(Model):
     subject_contains: Texts = []
     """Only mail whose subject has one of these, in any letter case."""
     attachments_only: bool = False
+    """Only mail that has an attachment."""
 
     def leaves_out(self, sender: str, subject: str, has_attachments: bool) -> str | None:
         """Why the filters leave this mail out, if they do."""

@@ -50,13 +50,16 @@ class PrintTemplate(Model):
     html: str
     """With tokens. `data-each` repeats an element, and `data-if` or `data-unless` leaves one out."""
     css: str = ""
+    """With tokens. `@page` rules make headers and footers."""
     page: Paper = Paper()
+    """The paper's size and margins."""
     sample: dict[str, Any] | None = None
     """Values for the preview, by token root. Without them it shows each token's name."""
 
 
 class Pdf(SavesToField):
     template: Name
+    """One defined under `templates`, in its version at the time of the step."""
     filename: Text | None = None
     """The template's name by default. `.pdf` is added."""
     email: Email | None = None

@@ -55,6 +55,7 @@ class TableTrigger(Model):
 
 class CreateRecord(OnTable):
     fields: dict[str, Any] = {}
+    """Values by field name, with tokens."""
 
 
 class UpdateRecord(Model):
@@ -63,8 +64,11 @@ class UpdateRecord(Model):
     link: str | None = None
     """A link field of the target: the records in it are changed instead."""
     set: dict[str, Any] = {}
+    """New values by field name, with tokens."""
     increase: dict[str, Any] = {}
+    """Amounts by field name, added to the value in the database. An empty field counts as 0."""
     decrease: dict[str, Any] = {}
+    """As `increase`, but subtracted."""
     never_below_zero: bool = False
     """Write nothing and fail the step if an increased or decreased field would end below zero."""
 

@@ -21,6 +21,7 @@ class Schedule(Model):
     cron: str | None = None
     """Minute, hour, day of month, month, day of week."""
     preset: str | None = Field(None, json_schema_extra={"enum": [*schedules.PRESETS]})
+    """A named timing, in place of `cron`. `daily`, `weekly` and `monthly` fire at 00:00."""
     every: Duration | None = None
     """Whole seconds, counted from midnight UTC on 1 January 1970."""
     at: str | None = None

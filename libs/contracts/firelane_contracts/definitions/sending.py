@@ -26,9 +26,12 @@ _PUBLIC_HEADERS = ("content-type", "accept", "user-agent")
 
 class Http(Model):
     url: str
+    """Token values are percent-encoded. A lone token is the whole URL."""
     method: Method = "POST"
     headers: dict[str, Text] = {}
+    """They do not follow a redirect to another origin."""
     query: dict[str, Text] = {}
+    """Encoded, and added to the URL's own."""
     payload: Any = Field(None, alias="json")
     """A JSON body. A lone token keeps its JSON type."""
     form: dict[str, Text] | None = None
@@ -40,7 +43,9 @@ class Http(Model):
     expect: Statuses = []
     """Statuses outside 2xx that count as success."""
     timeout: Duration = Duration("30s")
+    """For one try, with its redirects and the answer's body."""
     max_response: Annotated[Size, at_most("25MB")] = Size("1MB")
+    """After decompression, up to 25MB. A larger answer fails the step."""
     sign: Name | None = None
     """The secret that signs the request as a Standard Webhook."""
 
@@ -83,6 +88,7 @@ class Http(Model):
 
 class Letter(Model):
     text: Text | None = None
+    """The plain-text body. A mail needs this, `html` or both."""
     html: Text | None = None
     """Token values are escaped."""
     attachments: Texts = []
@@ -97,8 +103,10 @@ class Letter(Model):
 
 class Email(Letter):
     to: Recipients
+    """Up to 10 addresses. A lone token may hold a list of them."""
     subject: Text
     reply_to: str | None = None
+    """One address that replies go to."""
 
 
 class Compose(Email):

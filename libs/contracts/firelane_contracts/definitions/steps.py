@@ -34,27 +34,34 @@ Wait = Annotated[
 
 class WaitForEvent(Model):
     event: EventName
+    """The event's name."""
     match: dict[str, Text] = {}
     """Paths in the event's data, and the values they must have."""
     timeout: Duration
+    """Counts from when the step is reached."""
     on_timeout: Literal["fail", "continue"] = "fail"
+    """`continue` goes on, with the output `{timed_out: true}`."""
 
 
 class Emit(Model):
     event: EventName
+    """The event's name."""
     data: Any = None
+    """Any JSON, with tokens. Listeners read it as `event.data`."""
 
 
 class Python(Model):
     function: Name
     """A name in the `firelane.steps` entry point group."""
     arguments: dict[str, Any] = Field({}, alias="with")
+    """The function's keyword arguments, with tokens."""
 
 
 class ForEach(Model):
     items: str | list[Any]
     """A list, or a token that holds one."""
     steps: "Steps"
+    """Run for one item after another, which is `item` in them."""
 
 
 class Retry(Model):
@@ -72,6 +79,7 @@ class Step(Model):
     id: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$")] | None = None
     """Makes the output available as `steps.ID`."""
     retry: Retry = Retry()
+    """When and how often a failed try is repeated."""
     timeout: Duration | None = None
     """For each try."""
     at_most_once: bool = False

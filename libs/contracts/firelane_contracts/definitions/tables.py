@@ -24,6 +24,7 @@ def folded(name: str) -> str:
 
 class TableField(Model):
     type: FieldType | None = None
+    """Default: `text`, unless `choice` or `link` is given."""
     choice: list[Text] | None = Field(None, min_length=1, max_length=1000)
     """The options, of which a record has one."""
     link: Name | None = None
@@ -68,6 +69,7 @@ class Table(Model):
         str,
         Annotated[TableField, BeforeValidator(_spelled_out, json_schema_input_type=TableField | FieldType)],
     ] = Field(min_length=1, max_length=200)
+    """By name. A type alone, as in `stock: number`, is enough."""
     display: Text | None = None
     """The field that names a record. By default the one called `name`, or else the first text field."""
 

@@ -20,6 +20,7 @@ TriggerKind = Literal[
 
 class EventTrigger(Model):
     name: EventName
+    """The event's exact name, such as `order.placed`."""
 
 
 class KafkaTrigger(Model):

@@ -72,6 +72,7 @@ class Hmac(Model):
     """Text before the signature in that header, such as `sha256=`."""
     algorithm: Literal["sha1", "sha256", "sha512"] = "sha256"
     encoding: Literal["hex", "base64"] = "hex"
+    """How the signature is written in the header."""
     signed: str = "{body}"
     """What is signed: `{body}`, with any text, `{timestamp}` and `{id}` around it."""
     timestamp_header: HeaderName | None = None
@@ -111,7 +112,9 @@ class Webhook(Model):
     secret: Name | None = None
     """The stored secret that senders sign with. Without it one is minted and shown once."""
     hmac: Hmac | None = None
+    """Describes the scheme, for `signature: hmac`."""
     token: Token | None = None
+    """Where the secret is sent, for `signature: token`."""
     verify_token: Name | None = None
     """The stored secret that Meta's subscription request must carry."""
     max_body: Size | None = None
@@ -119,6 +122,7 @@ class Webhook(Model):
     rate_limit: RateLimit | None = None
     """Default: 600,000 a minute, or 1,000 in 24 hours with `signature: none`."""
     items: Items | None = None
+    """Runs the steps once for each item of the payload."""
 
     @property
     def mints_secret(self) -> bool:

@@ -45,9 +45,11 @@ class Input(Model):
     type: InputType = "text"
     description: str | None = None
     default: Any = None
+    """Used when a run gives none."""
     required: bool = True
     """Whether a run is refused without it. An input with a default is never missing."""
     choices: list[Any] | None = None
+    """The only values that are accepted."""
 
     def complaint(self, value: Any) -> str | None:
         if type(value) not in _PYTHON_TYPES[self.type] or (self.type == "date" and instant(value) is None):
@@ -77,9 +79,11 @@ class Workflow(Model):
     inputs: dict[str, DeclaredInput] | None = None
     """Without a declaration any inputs are accepted."""
     concurrency: Concurrency = Concurrency()
+    """How its runs may overlap, whatever starts them."""
     timeout: Duration | None = None
     """For a run's steps and their retries. Time in `wait`, `wait_for_event` and `approval` does not count."""
     steps: Steps
+    """Run from top to bottom. The first failure skips the rest."""
 
     def with_defaults(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         declared = (self.inputs or {}).items()
