@@ -27,21 +27,26 @@ def rehearsal(trial):
     trial.repeat(f"import, {count:,} rows", lambda: watched(load))
     name = deployment.add(**_rule(tables[-1], 3, "Low"), activate=False)
 
-    def replay(below, text):
-        request = {"definition": _rule(tables[-1], below, text)} if text else {}
+    def replay(below, text, *to):
+        request = {"definition": _rule(tables[-1], below, text, *to)} if text else {}
         done = ok(deployment.api.post(f"/automations/{name}/rehearse", json=request))
         checks.equal("Fires", done["fires"], sum(n % _STOCKS < below for n in range(count)))
 
-    cases = {"saved": (3, None), "against the live one": (5, "Order"), "every one firing": (_STOCKS, "Order")}
+    cases = {
+        "saved": (3, None),
+        "against the live one": (5, "Order"),
+        "every one firing": (_STOCKS, "Order"),
+        "each to another recipient": (_STOCKS, "Order", "{{record.id}}@example.com"),
+    }
     for case, version in cases.items():
         trial.repeat(f"rehearsal, {count:,} changes, {case}", partial(watched, partial(replay, *version)))
 
 
-def _rule(table, below, text):
+def _rule(table, below, text, to="{{record.owner}}"):
     return {
         "trigger": {"record": {"table": table.name, "on": "matches"}},
         "when": [{"field": "record.stock", "less_than": below}],
-        "steps": [{"email": {"to": ["{{record.owner}}"], "subject": "{{record.name}}", "text": text}}],
+        "steps": [{"email": {"to": [to], "subject": "{{record.name}}", "text": text}}],
     }
 
 
