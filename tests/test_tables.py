@@ -95,6 +95,14 @@ def test_concurrent_decreases_stop_at_zero_and_are_logged_in_order(firelane):
     ]
 
 
+def test_sorting_and_searching_go_through_the_whole_of_a_long_table(firelane):
+    orders = Sheet(firelane, {"name": "text", "total": "number"})
+    totals = {f"Order {number}": number * 7 % 1000 for number in range(2100)}
+    ok(orders.load("name,total\n" + "".join(f"{name},{total}\n" for name, total in totals.items())))
+    assert orders.names(limit=800, sort="total") == sorted(totals, key=totals.get)
+    assert orders.names(limit=2, search="order 099", sort="-created_at") == ["Order 2099", "Order 1099"]
+
+
 def test_records_are_filtered_searched_sorted_and_paged(firelane):
     parts = Sheet(firelane, {"name": "text", "stock": "number", "sold": "boolean"})
     ok(parts.load("name,stock,sold\nÅsa,10,yes\nbolt,9.5,\nNut,,\nwing nut,10,\n"))

@@ -51,6 +51,19 @@ def test_matches_fires_exactly_on_entering_and_stores_no_hidden_name(stocks):
     assert not any(b"Hidden" in fire.encode() or fire.refusal for _, fire in fires)
 
 
+def test_values_that_are_equal_and_are_spelled_otherwise_are_each_judged():
+    automation = LOW_STOCK | {"when": [{"field": "record.stock", "in": [True, "x"]}]}
+    rule = RecordRule(
+        Plan(id=ids.derived(), version=1, name="a", project="p", automation=automation), PARTS, {}.get
+    )
+    assert [rule.holds(None, {"fields": {"stock": one}}) for one in (1, True, "True", 1)] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+
+
 @pytest.mark.parametrize(
     ("details", "payload", "line"),
     [

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ from firelane_contracts import ids, progress
 from firelane_contracts.admission import Arrival, Verdict
 from firelane_contracts.definitions.workflow import Workflow
 from firelane_contracts.events import Fire
+from firelane_contracts.fields.records import Refusal
 from firelane_contracts.plans import Plan
 from firelane_platform.database.sqlite import SqliteDatabase
 from firelane_platform.outage import Unavailable
@@ -113,6 +115,26 @@ async def test_a_commit_happens_once_though_its_answer_is_lost_and_its_runner_di
         assert (await stage.walk()).outputs["last"]["output"] == "a"
     assert stage.answers_to_lose == 0
     assert await stage.effects() == ["a@0.0.0", "a@0.1.0", "a@1"]
+
+
+@pytest.mark.parametrize("error", [Refusal, StepFailed])
+async def test_a_commit_that_fails_takes_none_of_its_batch_with_it(stage, error):
+    checkpoints, commits = Checkpoints(stage.store), []
+
+    def work(name, db):
+        if name == "b" and error is Refusal:
+            raise error(name)
+        db.execute(insert(watching).values(table_name=name, trigger="", automation_id=ids.fresh()))
+        if name == "b":
+            raise error(name)
+        return {"status": "succeeded"}
+
+    for name in "abc":
+        await stage.admit([STEP])
+        run = Run(stage.seq, stage.fire, stage.plan, False, time.monotonic())
+        commits.append(checkpoints.save_with(run, "0", partial(work, name)))
+    results = await asyncio.gather(*commits, return_exceptions=True)
+    assert ([type(one) for one in results], await stage.effects()) == ([dict, error, dict], ["a", "c"])
 
 
 @pytest.mark.parametrize("end", [Stopped, Lost])

@@ -59,7 +59,8 @@ class Walk(Protocol):
     async def commit(self, call: "Call", work: Callable[[Connection], Any]) -> Any:
         """Finish `call` with what `work` returns as its output, in one transaction. So it happens once.
 
-        If `work` raises, StepFailed for instance, nothing is written.
+        If `work` raises, StepFailed for instance, nothing is written. It may raise a Refusal only before it
+        has written anything, since the transaction then goes on for other runs.
         """
 
     async def part(
