@@ -95,6 +95,21 @@ def test_changes_are_replayed_through_a_rule_that_never_existed_and_nothing_come
     assert firelane.api.get("/automations/never-saved").status_code == 404
 
 
+def test_a_removed_field_skips_or_fails_as_it_would_for_real(firelane):
+    parts = Table(firelane, name="text", stock="number")
+    parts.add(name="Bolt", stock=1)
+    empty, daily = [{"field": "record.stock", "is_empty": True}], {"every": "1d", "table": parts.name}
+    judging = firelane.add(LOG, parts.on("matches"), activate=False, when=empty)
+    sweeping = firelane.add(LOG, {"schedule": daily}, activate=False, when=empty)
+    printing = firelane.add([mail("a@example.com", "{{record.stock}}")], parts.on("created"), activate=False)
+    ok(parts.define({"name": "text"}))
+    for name, entries in ((judging, 1), (sweeping, 30)):
+        done = rehearse(firelane, name)
+        assert (done["fires"], done["skipped"]) == (0, {"no_record": entries})
+    done = rehearse(firelane, printing)
+    assert (done["failed"], done["recipients"]) == (1, []) and "removed" in done["errors"][0]["error"]
+
+
 def test_kept_webhooks_show_how_a_new_version_differs_from_the_live_one(firelane, tmp_path):
     def version(least, text):
         each = {"for_each": {"items": "{{webhook.people}}", "steps": [mail("{{item}}", text)]}}

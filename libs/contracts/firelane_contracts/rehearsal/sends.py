@@ -110,6 +110,10 @@ def _addressed(action: Action, values: Mapping[str, Any]) -> tuple[str, ...]:
     return (*found, channel) if isinstance(channel, str) else tuple(found)
 
 
+def _log(step: Step, scope: Scope, *_: object) -> None:
+    scope.text(step.log or "")
+
+
 def _wait(step: Step, scope: Scope, *_: object) -> None:
     if isinstance(step.wait, WaitUntil):
         rendering.until(step.wait, scope)
@@ -137,6 +141,7 @@ _BY_KIND: dict[str, Callable[[Step, Scope, FireRoots, Outlets], Send | None]] = 
     "approval": _approval,
     "connector": _connector,
     "pdf": _printed,
+    "log": _log,
     "wait": _wait,
     "update_record": _update,
     **dict.fromkeys(AS_WRITTEN, as_written),

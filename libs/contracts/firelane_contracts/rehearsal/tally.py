@@ -56,6 +56,8 @@ class Tally:
         self.on_start: Callable[[Started], None] = lambda _: None
         self.in_full = False
         """Whether every run is rendered whole, and not only the samples."""
+        self.strict = False
+        """A field that it reads has left the table. That can fail any step, so an outline will not do."""
         self.by_day: Counter[int] = Counter()
         self.skipped: Counter[str] = Counter()
         self.contacts: Counter[str] = Counter()
@@ -85,7 +87,7 @@ class Tally:
         roots = FireRoots(fire, one.data, self._trigger, plan.inputs, one.payload)
         roots.now, roots.public_url, roots.project = at, self._public_url, plan.project
         if plan.record_table:
-            roots.record = Seen(plan.record_table, one.payload)
+            roots.record = Seen(plan.record_table, one.payload, (), self.strict)
         arrival = self._arrival
         # Only its keys can make a stand-in arrive otherwise than it last did.
         if arrival is None or arrival.fire is not fire or self._has_keys:
@@ -121,7 +123,7 @@ class Tally:
     def _played(self, one: Occurrence, at: float, roots: FireRoots, gates: Gates | None) -> Started:
         record = one.payload["id"] if self.plan.record_table else None
         # Any number may wait for a debounce, so those cannot hold on to a payload from outside.
-        if self.in_full or (one.data and gates and gates.debounce):
+        if self.in_full or self.strict or (one.data and gates and gates.debounce):
             return Started(one.cause, at, one.times, record, *self._play(roots))
         return Started(one.cause, at, one.times, record, self._outline(roots), "", roots)
 

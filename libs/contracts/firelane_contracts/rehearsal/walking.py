@@ -92,7 +92,7 @@ class _Walk:
             if guesses == self._guesses:
                 raise
             # What stands in for an answer is no amount, date, phone number or host.
-            return None if step.wait else sends.as_written(step, scope)
+            return None if step.kind in ("log", "wait") else sends.as_written(step, scope)
 
     def _loop(self, loop: ForEach, scope: Scope, unsure: bool) -> None:
         guessed = isinstance(loop.items, str) and any(map(self._is_unknown, paths(loop.items)))

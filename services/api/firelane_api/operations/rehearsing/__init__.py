@@ -55,8 +55,9 @@ async def rehearse(context: Context, caller: Caller, name: str, request: Rehears
         comparison = Comparison(*tallies) if len(tallies) > 1 else None
         sources = [_source(stage, tally.plan) for tally in tallies]
         # Both versions start where the later of them can, or the comparison would not be fair.
-        for source in sources:
+        for source, tally in zip(sources, tallies, strict=True):
             await source.survey()
+            tally.strict = source.reads_a_removed_field
         await _replay(sources, tallies)
         await context.store.read(blind_spots.note, stage, tallies[0], comparison)
         return await asyncio.to_thread(reports.of, stage, tallies[0], comparison, request.days, cast)

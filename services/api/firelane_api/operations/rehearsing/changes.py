@@ -29,6 +29,8 @@ class OnTable(Source):
         except Unreachable:
             self.stage.notes["no_history"] = f"The project has no saved table {name}, so nothing is replayed."
             return
+        self.cannot_be_judged = bool(sight.lack(self.table, self.plan.wants_at_admission))
+        self.reads_a_removed_field = bool(sight.lack(self.table, self.plan.wants["record"]))
         columns = record_changes.c
         self.stage.keep_to_latest(connection, columns.seq, columns.at, columns.table_id == self.table.id)
 
@@ -61,10 +63,17 @@ class Changes(OnTable):
 
     def _judged(self, changes: list[Change], viewer: Viewer) -> Iterator[Occurrence]:
         rule, skipped = self.rule, Counter[str]()
+        if self.cannot_be_judged:
+            skipped.update(_why_not(change, "no_record") for change in filter(rule.hears, changes))
+            changes = []
         for change, view, holds in rule.judged(changes, viewer):
             if holds and not change.author.quiet:
                 yield Occurrence(change.seq, rule.stand_in(change), b"", view, at=change.at)
             else:
-                skipped["quiet_import" if change.author.quiet else "condition"] += 1
+                skipped[_why_not(change, "condition")] += 1
         for why, times in skipped.items():
             yield Occurrence(0, rule.fire(self.plan.id, 0), times=times, skipped=why)
+
+
+def _why_not(change: Change, otherwise: str) -> str:
+    return "quiet_import" if change.author.quiet else otherwise

@@ -58,6 +58,8 @@ class Stage:
 class Source(ABC):
     """What one version's trigger would have heard."""
 
+    reads_a_removed_field = False
+
     def __init__(self, stage: Stage, plan: Plan) -> None:
         assert plan.trigger is not None
         self.stage = stage

@@ -91,6 +91,9 @@ class Sweeps(OnTable):
 
     def _sweep(self, slot: float) -> Iterator[Occurrence]:
         probe, views = self._probe(slot), self._views
+        if self.cannot_be_judged:
+            yield Occurrence(0, probe, skipped="no_record")
+            return
         matching = [id for id in views if self.rule.holds(probe, views[id])] if self._by_clock else views
         taken = heapq.nsmallest(self._limit, matching, key=partial(in_turn, past=self._past))
         if taken:
