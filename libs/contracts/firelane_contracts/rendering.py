@@ -116,7 +116,7 @@ def _named(templates: Sequence[str], scope: Scope, what: str) -> list[str]:
     """A lone token may hold a list of addresses."""
     found: list[str] = []
     for template in templates:
-        value = scope.value(template)
+        value = scope.value(template) if compiled(template).lone else None
         found += map(str, value) if isinstance(value, list) else [scope.required(template, what)]
     return found
 
