@@ -80,12 +80,16 @@ _OPTIONS = {
 }
 _HELP = {
     "schedule.timezone": "",
-    "schedule.limit": "The most records that one slot runs for, oldest first.",
+    "schedule.limit": "The most records that one slot runs for. The next slot carries on from there.",
     "schedule.table": "Each slot runs once for each record that the conditions hold for.",
     "record.on": "",
     "record.fields": "",
     "task": "What it is asked to do.",
     "concurrency": "",
+    "trigger": "",
+    "workflow": "",
+    "steps": "",
+    "text": "",
     "webhook.signature": "How senders prove who they are.",
 }
 """In place of docstrings that speak of YAML's keys."""
