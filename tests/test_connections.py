@@ -129,6 +129,8 @@ def test_only_what_is_safe_to_repeat_is_tried_again(firelane, sink):
     code.target.script, mail.target.script = [429, 500], [500]
     run = code.run("create_issue", ISSUE, retry={"backoff": "10ms", "max_backoff": "10ms"})
     assert "Outcome unknown" in run["error"] and len(code.target.requests) == 2
+    refused = firelane.api.post(f"/runs/{run['id']}/rerun")
+    assert (refused.status_code, refused.json()["reason"]) == (409, "outcome_unknown")
     assert result(mail.run("send_email", MAIL, retry=QUICKLY)) == "R"
     assert len({request.headers["idempotency-key"] for request in mail.target.wait(2)}) == 1
 

@@ -2,14 +2,17 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, TypeVar
 
 import click
 
 from firelane_cli.output import Failure
 from firelane_contracts import jsontext
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
@@ -24,6 +27,11 @@ grace_option = click.option(
     "--grace", metavar="DURATION", help="How long the old one still verifies, such as 1h."
 )
 FILE = click.File("rb")
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def data_option(help: str) -> Callable[[_Command], _Command]:
+    return click.option("--data", type=FOLDER, default=".firelane", show_default=True, help=help)
 
 
 class _Moment(click.ParamType[str]):

@@ -6,18 +6,15 @@ import click
 
 from firelane_cli import discovery
 from firelane_cli.client import Client
-from firelane_cli.options import json_option
+from firelane_cli.options import FOLDER, data_option, json_option
 from firelane_cli.output import Failure, counted, fields, report, say
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
-_stopped_folder = click.option(
-    "--data", type=_FOLDER, default=".firelane", show_default=True, help="The data folder of up."
-)
+_stopped_folder = data_option("The data folder of up.")
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--data", type=_FOLDER, help="The data folder of up. Default: .firelane, or the running one's.")
+@click.option("--data", type=FOLDER, help="The data folder of up. Default: .firelane, or the running one's.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def backup(file: Path, data: Path | None, force: bool) -> None:
     """Save the data folder of up, which may be running."""

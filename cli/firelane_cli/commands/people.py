@@ -7,7 +7,7 @@ import click
 
 from firelane_cli.client import Client
 from firelane_cli.columns import Columns, listing
-from firelane_cli.options import json_option, listing_group
+from firelane_cli.options import data_option, json_option, listing_group
 from firelane_cli.output import Failure, fields, report, say, when
 
 _PEOPLE: Columns = {
@@ -102,13 +102,7 @@ def reset(name: str, as_json: bool) -> None:
 
 @people.command()
 @click.argument("name", default="admin")
-@click.option(
-    "--data",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=".firelane",
-    show_default=True,
-    help="The data folder of up, unless FIRELANE_DATABASE_URL is set.",
-)
+@data_option("The data folder of up, unless FIRELANE_DATABASE_URL is set.")
 def link(name: str, data: Path) -> None:
     """On the server: print a link that sets a password.
 

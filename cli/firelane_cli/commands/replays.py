@@ -34,6 +34,7 @@ _SPAN = re.compile(r"(?:(?P<partition>\d+):)?(?P<first>\d+)(?P<dash>-(?P<last>\d
 _WAYS_PAST = {
     "already_rerun": "Pass --force to run it again.",
     "steps_changed": "Pass --from-failed-step to keep those steps as they were done, or --from-start.",
+    "outcome_unknown": "Pass --from-failed-step to do that step again.",
 }
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 120

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import click
 
-from firelane_cli.options import FILE
+from firelane_cli.options import FILE, data_option
 
 SERVICES = ("api", "ingest-webhook", "ingest-email", "scheduler", "runner", "notifier")
 
@@ -21,13 +21,7 @@ _smtp_port = click.option(
 
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=FILE)
-@click.option(
-    "--data",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=".firelane",
-    show_default=True,
-    help="The folder for the database, blobs and keys.",
-)
+@data_option("The folder for the database, blobs and keys.")
 @click.option("--port", type=_PORT, default=8700, show_default=True, help="For the API and webhooks.")
 @_smtp_port
 @_host

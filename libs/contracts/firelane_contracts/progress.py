@@ -6,6 +6,9 @@ from firelane_contracts import jsontext
 
 StepStatus = Literal["running", "waiting", "succeeded", "failed", "skipped", "cancelled"]
 
+UNKNOWN = "Outcome unknown"
+"""In the error of a step that may have had its effect, and that a repeat could give twice."""
+
 
 class StepRecord(TypedDict):
     """Stored as JSON under its path: `2` is the third step, `2.7.0` the first step of its eighth item.

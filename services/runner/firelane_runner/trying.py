@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from firelane_contracts.payloads import BadPayload
-from firelane_contracts.progress import StepRecord, StepStatus
+from firelane_contracts.progress import UNKNOWN, StepRecord, StepStatus
 from firelane_contracts.tokens import RenderError
 from firelane_platform.outage import persist
 from firelane_runner import journal, secrecy
@@ -99,9 +99,7 @@ class Tries:
     async def _try(self, call: Call, perform: Perform, reaches_out: bool, guarded: bool) -> None:
         record, run = call.record, self._run
         if guarded and record["status"] == "running":
-            raise StepFailed(
-                "Outcome unknown: its runner stopped in the middle of it, and it is at_most_once"
-            )
+            raise StepFailed(f"{UNKNOWN}: its runner stopped in the middle of it, and it is at_most_once")
         if self._draining.is_set():
             raise Park(Parking("queued", time.time()))
         if guarded:

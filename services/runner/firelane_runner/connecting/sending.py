@@ -8,6 +8,7 @@ from typing import Any
 from firelane_contracts.apps import answers, requests
 from firelane_contracts.credentials import spellings
 from firelane_contracts.definitions.apps import Action
+from firelane_contracts.progress import UNKNOWN
 from firelane_contracts.rendering import Request
 from firelane_platform.egress.http import BODY
 from firelane_platform.egress.urls import parse_url
@@ -18,7 +19,6 @@ from firelane_runner.connecting.credentials import Session
 from firelane_runner.steps import http
 from firelane_runner.steps.call import Call, StepFailed
 
-UNKNOWN = "Outcome unknown"
 _MOST_IN_ONE_REQUEST = 5_000_000
 """Google's bound on a multipart upload."""
 _RENEWALS = 2

@@ -7,12 +7,13 @@ from typing import Any
 from firelane_contracts.apps import arguments
 from firelane_contracts.definitions.apps import Action
 from firelane_contracts.definitions.sending import MAX_RECIPIENTS
+from firelane_contracts.progress import UNKNOWN
 from firelane_contracts.templates import RenderError
 from firelane_contracts.tokens import prose
 from firelane_runner.agents import mail_policy
 from firelane_runner.connecting import credentials
 from firelane_runner.connecting.credentials import Session, Unauthorized
-from firelane_runner.connecting.sending import UNKNOWN, Sending
+from firelane_runner.connecting.sending import Sending
 from firelane_runner.steps import saving
 from firelane_runner.steps.call import Call, StepFailed
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from firelane_contracts import ids, rendering
 from firelane_contracts.definitions.sending import Letter
+from firelane_contracts.progress import UNKNOWN
 from firelane_contracts.rendering import Mail
 from firelane_platform.mail import (
     Attachment,
@@ -62,7 +63,7 @@ async def send(
     except MailNotSent as failure:
         raise StepFailed(str(failure), "not_processed") from None
     except (MailOutcomeUnknown, TimeoutError) as failure:
-        raise StepFailed(f"Outcome unknown: {str(failure) or 'the mail timed out'}", "any_failure") from None
+        raise StepFailed(f"{UNKNOWN}: {str(failure) or 'the mail timed out'}", "any_failure") from None
     except (MailFailed, ValueError) as failure:
         raise StepFailed(str(failure)) from None
     call.record["effect"] = True

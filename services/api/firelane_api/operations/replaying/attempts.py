@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from firelane_contracts.progress import UNKNOWN
 from firelane_contracts.statuses import DID_NOT_RUN, LIVE, RunStatus
 from firelane_platform.database.sql import among
 from firelane_store.schema.runs import runs
@@ -22,6 +23,7 @@ class Attempt(NamedTuple):
     trigger: str
     status: RunStatus
     reason: str | None
+    error: str | None
     size: int
     started_at: float | None
     ended_at: float | None
@@ -49,6 +51,11 @@ class Attempts(list[Attempt]):
         """The attempt that makes another needless."""
         live_or_done = (one for one in self if one.status in LIVE or one.status == "succeeded")
         return next((one for one in live_or_done if one.rerun_of or one.status in LIVE), None)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """The step at which it last stopped may have had its effect."""
+        return UNKNOWN in next((one.error or "" for one in reversed(self) if one.started_at), "")
 
     @property
     def source(self) -> Attempt:

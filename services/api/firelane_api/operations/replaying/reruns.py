@@ -39,6 +39,7 @@ OBSTACLES = {
     "trigger_changed": "its automation now has another kind of trigger",
     "trigger_closed": "its sender was let in by an open email trigger, which has been closed",
     "steps_changed": "it has already sent or changed something, and the steps that it finished have changed",
+    "outcome_unknown": "its last step may have had its effect, so look at that step's target first",
 }
 
 _BATCH_BYTES = 8 * 2**20
@@ -130,6 +131,8 @@ def _obstacle(order: Order, delivery: Attempts) -> str | None:
     just_made = delivery[-1].rerun_of and delivery[-1].seq >= seq_at(order.at)
     if just_made or (delivery.settling and not order.force):
         return "already_rerun"
+    if order.from_failed_step is None and delivery.is_in_doubt:
+        return "outcome_unknown"
     return delivery[0].flaw or delivery.source.flaw
 
 
