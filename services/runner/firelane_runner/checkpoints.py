@@ -184,7 +184,7 @@ def _commit_with(connection: Connection, batch: list[_Writing]) -> list[_Written
 
 
 def _stored(connection: Connection, batch: list[_Writing]) -> dict[tuple[int, str], StepRecord]:
-    found = {}
+    found: dict[tuple[int, str], StepRecord] = {}
     for nested in {"." in one.path for one in batch}:
         wanted = {"seqs": [one.run.seq for one in batch], "paths": {one.path for one in batch}}
         rows = connection.execute(_STEPS, wanted | {"nested": nested})
