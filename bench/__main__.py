@@ -18,11 +18,11 @@ def _systems(context, parameter, text):
     return [name for name in SYSTEMS if name in names]
 
 
-_LIST = "\n".join(f"{name:<10} {one.measure.__doc__.splitlines()[0]}" for name, one in SCENARIOS.items())
+_LIST = "\n".join(f"{name:<11} {one.measure.__doc__.splitlines()[0]}" for name, one in SCENARIOS.items())
 _COUNT = click.IntRange(1)
 
 
-@click.command(epilog=f"\b\n{_LIST}\nall        Every one of them.")
+@click.command(epilog=f"\b\n{_LIST}\nall         Every one of them.")
 @click.argument("scenarios", nargs=-1, type=click.Choice([*SCENARIOS, "all"]), metavar="[SCENARIO]...")
 @click.option("--rounds", type=_COUNT, default=3, show_default=True, help="Rounds after the warm-up.")
 @click.option("--only", callback=_systems, metavar="SYSTEM,...", help=f"Of {', '.join(SYSTEMS)}.")

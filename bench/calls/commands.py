@@ -58,7 +58,8 @@ def _definitions(run, answer, props, scale):
     run("import", "crontab", props.file("crontab", jobs), "--dry-run")
     run("preview", "0 9 * * 1-5")
     run("draft", props.wish, "--yes")
-    run("templates", "preview", name)
+    for action in ("show", "preview"):
+        run("templates", action, name)
     run("connections", "authorize", name)
     run("agents", "show", f"{name}-agent")
     for action in ("off", "on", "rotate-secret", "rotate-url"):
@@ -105,14 +106,17 @@ def _tables(run, answer, props, scale):
     record = answer("tables", "add", table, "name=Bolt")["id"]
     run("tables", "update", table, record, "--increase", "stock=1")
     run("tables", "attach", table, record, "file", file)
+    (attached,) = answer("tables", "show", table, record)["fields"]["file"]
+    run("tables", "download", table, record, attached["id"], "--output", "-")
     run("tables", "history", table, record)
+    run("tables", "rebuilds", table)
     run("tables", "lock", table, record, "--off")
     run("tables", "delete", table, record, "--yes")
 
 
 def _people(run, answer, props, scale):
     name, person = props.name, Person(props.deployment).name
-    run("people", "invite", f"{name}@example.com", "--no-mail")
+    run("people", "add", f"{name}@example.com")
     run("people", "set", person, "--role", "viewer")
     run("people", "link", person, "--data", props.deployment.data)
     run("groups", "set", name, person)
