@@ -229,7 +229,7 @@ def test_a_killed_notifier_loses_nothing_and_a_replay_adds_nothing(deploy, sink)
         env = {"FIRELANE_SMTP_URL": mail_sink.url, "FIRELANE_LEASE_SECONDS": "2"}
         firelane = deploy({"notifier": 2, "scheduler": 0, "ingest-email": 0}, env)
         hook, target = sink.target(hold=True), sink.target()
-        webhook = {"url": hook.url, "secret": firelane.add_secret("pager-key")}
+        webhook = {"url": hook.url, "secret": firelane.add_secret("key")}
         ok(firelane.api.patch("/settings", json={"alerts": {"webhook": webhook}}))
         name = calling(firelane, target)
         mail_sink.stop()

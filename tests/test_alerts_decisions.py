@@ -167,7 +167,7 @@ async def test_our_own_fault_is_owned_in_place_of_the_error(rig):
 
 async def test_what_is_routed_of_a_private_project_is_the_name_and_the_link(rig, sink):
     slack, hook = sink.target(), sink.target()
-    webhook = {"url": hook.url, "secret": await rig.secret("pager-key")}
+    webhook = {"url": hook.url, "secret": await rig.secret("key")}
     await rig.route(email="ops@example.com", slack={"secret": await rig.secret(slack.url)}, webhook=webhook)
     name = await rig.add(project="private")
     await rig.end(name, "f")

@@ -127,10 +127,8 @@ def test_a_secret_is_never_read_back(firelane):
     assert name in answers[1].text
     stored = firelane.sql("select value from secrets where name = :name", name=name)[0][0]
     assert value not in "".join([*(answer.text for answer in answers), stored, firelane.logs()])
-    problem(firelane.api.put(f"/secrets/{name}", json={"value": value, "project": fresh()}), 409)
-    problem(firelane.api.put("/secrets/no spaces", json={"value": value}), 422)
-    short = firelane.api.put(f"/secrets/{name}", json={"value": " q7z\n"})
-    assert (short.status_code, "4 characters" in short.text, "q7z" in short.text) == (422, True, False)
+    problem(firelane.api.put(f"/secrets/{name}", json={"value": "x", "project": fresh()}), 409)
+    problem(firelane.api.put("/secrets/no spaces", json={"value": "x"}), 422)
     ok(firelane.api.delete(f"/secrets/{name}"))
     problem(firelane.api.delete(f"/secrets/{name}"), 404)
 

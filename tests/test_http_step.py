@@ -195,3 +195,12 @@ def test_later_steps_get_an_answer_whole_although_history_masks_a_secret_in_it(f
     assert last.requests[0].json == answer
     assert run["steps"][0]["output"]["json"] == {"order": "A-1[secret]0", "total": "[secret]"}
     assert run["steps"][3]["log"] == ["A-1[secret]0"]
+
+
+def test_a_short_secret_is_masked_where_it_stands_alone(firelane, sink):
+    token = "{{secrets." + firelane.add_secret("re") + "}}"
+    echo = sink.target(body=b'{"said": "pin=re; more here", "pin": "re"}')
+    name = firelane.add([{"http": {"url": echo.url, "headers": {"X-Pin": token}}}, {"log": f"Sent {token}"}])
+    called, logged = firelane.wait_run(firelane.fire(name), "succeeded")["steps"]
+    assert called["output"]["json"] == {"said": "pin=[secret]; more here", "pin": "[secret]"}
+    assert logged["log"] == ["Sent [secret]"]

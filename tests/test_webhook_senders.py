@@ -145,8 +145,8 @@ def test_a_standard_webhooks_challenge_is_answered(hook_for):
 
 
 def test_meta_subscribes_with_its_verify_token_then_delivers(firelane, hook_for):
-    hook = hook_for("meta", verify_token=firelane.add_secret("bacon"))
-    query = {"hub.mode": "subscribe", "hub.challenge": "1158", "hub.verify_token": "bacon"}
+    hook = hook_for("meta", verify_token=firelane.add_secret("ham"))
+    query = {"hub.mode": "subscribe", "hub.challenge": "1158", "hub.verify_token": "ham"}
     assert firelane.http.get(hook.url, params=query).text == "1158"
     assert firelane.http.get(hook.url, params=query | {"hub.verify_token": "egg"}).status_code == 403
     assert hook.post(b"[1]", senders.hub(b"[2]")).status_code == 401

@@ -166,10 +166,10 @@ def test_a_new_secret_voids_the_old_one_at_once_or_after_its_grace(firelane):
 
 
 def test_a_stored_secret_can_be_replaced_with_a_grace(firelane):
-    secret = firelane.add_secret("earlier")
+    secret = firelane.add_secret("old")
     name = logging(firelane, secret=secret)
-    ok(firelane.api.put(f"/secrets/{secret}", json={"value": "later", "grace": "1h"}))
-    for value, status in [("later", 200), ("earlier", 200), ("other", 401)]:
+    ok(firelane.api.put(f"/secrets/{secret}", json={"value": "new", "grace": "1h"}))
+    for value, status in [("new", 200), ("old", 200), ("other", 401)]:
         firelane.webhook_secrets[name] = value
         assert firelane.post(name).status_code == status
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
 MASK = "[secret]"
-# Anything shorter would turn up all over ordinary answers, and so cannot be stored as a secret.
+# Anything shorter turns up inside ordinary words and numbers.
 SHORTEST = 4
 _SHORTEST_WITHIN = 12
 
@@ -34,12 +34,23 @@ def spellings(secrets: Iterable[str]) -> list[str]:
     """The forms in which a target is likely to echo each secret, longest first."""
     forms: set[str] = set()
     for secret in {form for one in secrets for form in (one, one.strip())}:
+        forms.add(secret)
         if len(secret) >= SHORTEST:
             data, escaped = secret.encode(errors="replace"), json.dumps(secret)[1:-1]
-            forms |= {secret, escaped, escaped.replace("/", "\\/"), data.hex(), data.hex().upper()}
+            forms |= {escaped, escaped.replace("/", "\\/"), data.hex(), data.hex().upper()}
             forms |= {quote(data, safe=""), quote(data), quote_plus(data), base64.b64encode(data).decode()}
             forms.update(_within_base64(data) if len(data) >= _SHORTEST_WITHIN else ())
-    return sorted(forms, key=len, reverse=True)
+    return sorted(filter(str.strip, forms), key=len, reverse=True)
+
+
+def masked_text(text: str, forms: Iterable[str]) -> str:
+    """`forms` are longest first. A short one is masked only where it stands alone."""
+    for form in forms:
+        if len(form) >= SHORTEST:
+            text = text.replace(form, MASK)
+        elif form in text:
+            text = re.sub(rf"(?<![^\W_]){re.escape(form)}(?![^\W_])", MASK, text)
+    return text
 
 
 def _within_base64(data: bytes) -> Iterator[str]:

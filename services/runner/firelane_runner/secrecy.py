@@ -3,16 +3,14 @@
 from typing import Any
 
 from firelane_contracts import jsontext
-from firelane_contracts.credentials import MASK
+from firelane_contracts.credentials import MASK, masked_text
 from firelane_contracts.progress import StepRecord
 from firelane_platform.vault import Vault
 
 
 def masked(value: Any, forms: list[str]) -> Any:
     if isinstance(value, str):
-        for form in forms:
-            value = value.replace(form, MASK)
-        return value
+        return masked_text(value, forms)
     if isinstance(value, dict):
         return {masked(key, forms): masked(item, forms) for key, item in value.items()}
     if isinstance(value, list | tuple):

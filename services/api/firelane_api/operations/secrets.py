@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 from sqlalchemy import Connection, delete, select
 from typing_extensions import TypedDict
 
@@ -14,7 +14,6 @@ from firelane_api.operations import projects, secret_names
 from firelane_api.operations.defined import take_turn
 from firelane_api.operations.forms import Time, time_of
 from firelane_api.operations.paging import Page, Window
-from firelane_contracts.credentials import SHORTEST
 from firelane_contracts.entries import Removed, SecretEntry, key_of
 from firelane_contracts.model import Model, Name
 from firelane_contracts.moments import rfc3339
@@ -28,18 +27,10 @@ _SAVE = overwrite(secrets)
 
 class NewSecret(Model):
     value: str = Field(min_length=1, max_length=65_536)
-    """At least 4 characters, not counting space around them."""
     project: Name | None = None
     """Default: where the secret is already, or else a member's own project, or the default one."""
     grace: Duration | None = None
     """How long signatures made with the previous value still verify."""
-
-    @field_validator("value")
-    @classmethod
-    def _can_be_masked(cls, value: str) -> str:
-        if len(value.strip()) < SHORTEST:
-            raise ValueError(f"a secret needs {SHORTEST} characters or more, or history could not mask it")
-        return value
 
 
 class Secret(TypedDict):

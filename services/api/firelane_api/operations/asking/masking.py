@@ -6,7 +6,7 @@ from typing import Any
 
 from firelane_api.errors import Unacceptable
 from firelane_api.operations.asking import spotting
-from firelane_contracts.credentials import MASK, SHORTEST, is_credential, spellings
+from firelane_contracts.credentials import MASK, SHORTEST, is_credential, masked_text, spellings
 from firelane_contracts.model import Place
 from firelane_contracts.problems import Problem
 
@@ -71,7 +71,7 @@ class Mask:
                 self._values[stand_in] = literal
                 if len(str(literal)) >= SHORTEST:
                     self.literals.setdefault(str(literal), f"the value in {_last_key(place)}")
-        self._secrets = list({*self._secrets, *spellings(self.literals)})
+        self._secrets = sorted({*self._secrets, *spellings(self.literals)}, key=len, reverse=True)
         self._written = _pattern(one for one in self.literals if repr(one) in self._stand_ins)
 
     def definition(self, value: Any) -> Any:
@@ -98,10 +98,9 @@ class Mask:
 
     def text(self, text: str) -> str:
         """For what is not a definition: nothing in it comes back."""
-        known = [form for form in self._secrets if form in text]
         spotted = [one for one in spotting.in_text(text) if len(one) >= SHORTEST]
         # One after the other, since a spotted one may overlap a known one and leave the rest of it.
-        return _pattern(spotted).sub(MASK, _pattern(known).sub(MASK, text))
+        return _pattern(spotted).sub(MASK, masked_text(text, self._secrets))
 
     def data(self, value: Any) -> Any:
         def hidden(place: Place, leaf: Any) -> Any:
