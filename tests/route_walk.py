@@ -177,6 +177,7 @@ def _form(path, names):
         "/attachments": {"field": "file"},
         "/decide": _body("/approval", names),
         "/replays": _body("/replays", names),
+        "/backfill": _body("/backfill", names),
         "/share": {"shared": "on"},
     }
     texts = {"value": "taken over", "request": "Say hello", "proposal": "made up"}

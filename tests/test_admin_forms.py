@@ -1,4 +1,4 @@
-"""The forms of the settings pages that an admin needs only now and then."""
+"""The console's forms that an admin needs only now and then."""
 
 import html
 import re
@@ -78,3 +78,14 @@ def test_dead_letters_are_settled_and_replays_redeliver_and_stop(deploy):
     id = submit(site, "replays", mode="rerun", status="succeeded", rate="1", **replay).rpartition("/")[2]
     submit(site, f"replays/{id}/cancel")
     assert ended(site, id)["status"] == "cancelled"
+
+
+def test_a_backfill_counts_first_and_then_runs_what_it_counted(firelane):
+    name, pages = firelane.add(LOG, {"schedule": {"cron": "0 3 1 * *"}}), admin_session(firelane).pages
+    path, span = f"/automations/{name}/backfill", {"since": "2024-01-01T00:00", "until": "2024-02-01T03:00"}
+    assert path in pages.get(f"/automations/{name}").text and pages.get(path).is_success
+    assert "must be in the past" in pages.post(path, data=span | {"since": "2024-03-01T00:00"}).text
+    assert "2 to run" in pages.post(path, data=span).text and not firelane.runs(name)
+    assert pages.post(path, data=span | {"confirmed": "yes"}).status_code == 303
+    slots = {run["slot"][:10] for run in firelane.wait_runs(name, 2)}
+    assert slots == {"2024-01-01", "2024-02-01"}
