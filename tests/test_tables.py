@@ -100,6 +100,10 @@ def test_sorting_and_searching_go_through_the_whole_of_a_long_table(firelane):
     totals = {f"Order {number}": number * 7 % 1000 for number in range(2100)}
     ok(orders.load("name,total\n" + "".join(f"{name},{total}\n" for name, total in totals.items())))
     assert orders.names(limit=800, sort="total") == sorted(totals, key=totals.get)
+    essays = [letter * 90_000 for letter in "abcdef"]
+    for essay in essays:
+        orders.add(name=essay)
+    assert orders.names(filter="total=") == essays
     assert orders.names(limit=2, search="order 099", sort="-created_at") == ["Order 2099", "Order 1099"]
 
 

@@ -20,6 +20,8 @@ from firelane_store.outbox import Store
 from firelane_store.records import reading, viewing
 from firelane_store.resources import Resource
 
+_PAGE = 500
+
 
 class Unreachable(Refusal):
     """The table or a field of it is gone, or the table is private to another project."""
@@ -115,7 +117,7 @@ async def search(
     def page(connection: Connection, after: str | None) -> list[View]:
         sight = Sight(connection, project)
         stored = sight.table(table)
-        return sight.views(stored, wants, reading.scan(connection, stored, after))
+        return sight.views(stored, wants, reading.scan(connection, stored, after, _PAGE))
 
     found: list[View] = []
     count, after = 0, None
@@ -124,6 +126,6 @@ async def search(
         matching = list(filter(holds, views))
         found = heapq.nsmallest(limit, found + matching, key=lambda view: in_turn(view["id"], past))
         count += len(matching)
-        if len(views) < reading.PAGE:
+        if len(views) < _PAGE:
             return Matches(found, count - len(found))
         after = views[-1]["id"]

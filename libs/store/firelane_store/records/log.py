@@ -122,8 +122,8 @@ def _read(
         return shape.record(seq, fields | hidden if hidden else fields)
 
     rows, entries = connection.execute(query, {"table": table.id, **values}).all(), []
-    stored = zip(unpacked(row[5] for row in rows), unpacked(row[6] or b"null" for row in rows), strict=True)
-    for row, (data, former) in zip(rows, stored, strict=True):
+    wholes, formers = unpacked([row[5] for row in rows]), unpacked([row[6] or b"null" for row in rows])
+    for row, data, former in zip(rows, wholes, formers, strict=True):
         seq, at, kind, record_seq, version, _, _, by, depth, run, quiet = row
         last = record(record_seq, version, data)
         first = None if former is None else record(record_seq, version, data | former)

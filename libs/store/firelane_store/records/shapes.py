@@ -1,6 +1,6 @@
 """Between a record and its stored form, which may be that of an earlier version of its table."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, cast
 
@@ -77,6 +77,8 @@ def packed(record: Record) -> bytes:
     return data
 
 
-def unpacked(stored: Iterable[bytes]) -> list[Any]:
-    """As one document, since a call of the parser costs more than a small record does."""
+def unpacked(stored: Sequence[bytes]) -> list[Any]:
+    """Small records go as one document, since a call of the parser costs more than one of them does."""
+    if sum(map(len, stored)) > MAX_BYTES:
+        return [jsontext.loads(one, ours=True) for one in stored]
     return cast(list[Any], jsontext.loads(b"[%b]" % b",".join(stored), ours=True))
