@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from sqlalchemy import insert
 
 from firelane_api.gauges import Gauges
+from firelane_api.letter_index import LetterIndex
 from firelane_contracts import topics
 from firelane_platform.bus import Lag
 from firelane_platform.outage import Unavailable
@@ -173,7 +174,7 @@ async def test_a_source_that_is_down_or_hangs_has_no_gauges_and_is_not_asked_for
         asked.append("database")
         raise Unavailable("down")
 
-    async def hanging(_):
+    async def hanging(_, offsets):
         asked.append("dead letters")
         yield await asyncio.Future()
 
@@ -183,7 +184,7 @@ async def test_a_source_that_is_down_or_hangs_has_no_gauges_and_is_not_asked_for
 
     listening = Stub(id="a", status="active", held=False, trigger=Stub(kafka=Stub(topic="orders")))
     parts, catalog = Stub(bus=Stub(lag=lag, read=hanging)), Stub(automations={"a": listening})
-    gauges = Gauges(Stub(parts=parts, catalog=catalog, store=Stub(read=down)))
+    gauges = Gauges(Stub(parts=parts, catalog=catalog, store=Stub(read=down), letters=LetterIndex(parts.bus)))
     measured, *_ = await asyncio.gather(*(gauges.measure() for _ in range(5)))
     assert {(*one.labels.values(), one.value) for metric in measured for one in metric.samples} == {
         ("bus", 1),
