@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from firelane_api.callers import Callers
 from firelane_api.letter_index import LetterIndex
+from firelane_api.table_writes import TableWrites
 from firelane_contracts.catalog import Catalog
 from firelane_contracts.mailboxes import MailboxStates
 from firelane_platform.database import P, T
@@ -36,6 +37,10 @@ class Context:
     @cached_property
     def letters(self) -> LetterIndex:
         return LetterIndex(self.parts.bus)
+
+    @cached_property
+    def tables(self) -> TableWrites:
+        return TableWrites(self.store)
 
     async def change(
         self, work: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs

@@ -22,12 +22,11 @@ from firelane_runner.run import Run
 from firelane_store import endings, lanes, outbox, queues
 from firelane_store.endings import Ending
 from firelane_store.outbox import Store
+from firelane_store.records import sharing
 from firelane_store.schema.runs import runs, steps
 from firelane_store.steadiness import steady
 
 _MOST_BYTES = 8 * 2**20
-# For so long a transaction takes on more steps. It holds the lock on records, and on SQLite the event loop.
-_WRITING_SECONDS = 0.02
 _ZERO: Any = literal_column("0")
 _HELD = (
     select(runs.c.seq, runs.c.epoch, runs.c.stopping, runs.c.reason, runs.c.detail, runs.c.blocked_by)
@@ -78,7 +77,7 @@ class Checkpoints:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._batcher: Batcher[_Checkpoint, Verdict | None] = Batcher(self._flush, most=500)
-        self._writer: Batcher[_Writing, StepRecord | Verdict] = Batcher(self._write, most=32)
+        self._writer: Batcher[_Writing, StepRecord | Verdict] = sharing.batcher(self._write)
 
     async def save(self, run: Run, then: Parking | Ending | None = None) -> None:
         """Commit what is unsaved, waiting out any outage, and park or end the run. Raises Lost.
@@ -124,15 +123,7 @@ class Checkpoints:
             return [result for checkpoint in batch for result in await self._flush([checkpoint])]
 
     async def _write(self, batch: list[_Writing]) -> list[_Written]:
-        results: list[_Written] = []
-        while rest := batch[len(results) :]:
-            try:
-                results += await persist(partial(self._store.write, _commit_with, rest))
-            except Exception as error:
-                if len(rest) == 1:
-                    return [*results, error]
-                results += [result for one in rest for result in await self._write([one])]
-        return results
+        return await persist(partial(self._store.write, _commit_with, batch))
 
 
 def _rows(run: Run, records: dict[str, StepRecord]) -> list[dict[str, Any]]:
@@ -153,9 +144,9 @@ def _commit_with(connection: Connection, batch: list[_Writing]) -> list[_Written
     held = {row.seq: row for row in connection.execute(_HELD, {"seqs": seqs})}
     stored = _stored(connection, batch)
     results: list[_Written] = []
-    saved, deadline = [], None
+    saved = []
     with steady(connection):
-        for run, path, work in batch:
+        for run, path, work in sharing.while_there_is_time(batch):
             row = held.get(run.seq)
             if row is None or row.epoch != run.epoch:
                 results.append(Lost())
@@ -175,10 +166,6 @@ def _commit_with(connection: Connection, batch: list[_Writing]) -> list[_Written
                     _raise_events(connection, run)
                     saved += _rows(run, run.unsaved | {path: record})
                     results.append(record)
-            # From the end of the first, which has waited for the lock.
-            deadline = deadline or time.monotonic() + _WRITING_SECONDS
-            if time.monotonic() > deadline:
-                break
     _SAVE_STEPS(connection, saved)
     return results
 

@@ -78,7 +78,7 @@ async def report(context: Context, caller: Caller, name: str, given: Report) -> 
                 f"The rebuild {id!r} is already known as {known.status}. Give each attempt its own id."
             )
 
-    await context.store.write(write)
+    await context.tables.write(write)
     return await shown(context, caller, name, id)
 
 

@@ -137,7 +137,7 @@ async def _write(
 ) -> T:
     author = Author(caller.name, traceparent=tracing.asked_by.get())
     try:
-        return await context.store.write(lambda c: work(c, finding.to_edit(c, caller, name), author))
+        return await context.tables.write(lambda c: work(c, finding.to_edit(c, caller, name), author))
     except BadValue as error:
         raise unacceptable("fields", str(error)) from None
     except NoRecord:
