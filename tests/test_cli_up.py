@@ -55,15 +55,20 @@ def test_the_first_banner_has_a_curl_and_the_next_has_no_credential(shell):
 
 @pytest.mark.parametrize(
     ("flags", "public", "shown"),
-    [([], True, False), (["--show-secrets"], True, True), (["--hide-secrets"], False, False)],
+    [
+        ([], True, set()),
+        ([], False, {"/setup/"}),
+        (["--show-secrets"], True, {"whsec_", "/hooks/", "/setup/"}),
+        (["--hide-secrets"], False, set()),
+    ],
 )
 def test_credentials_stay_out_of_captured_output(shell, flags, public, shown):
     env = {"FIRELANE_ADMIN_TOKEN": (token := "t" * 40)}
-    env |= {"FIRELANE_HOOKS_URL": "https://hooks.example.com"} if public else {}
+    env |= {"FIRELANE_PUBLIC_URL": "https://firelane.example.com"} if public else {}
     with shell.up("hello.yaml", *flags, env=env) as up:
         eventually(lambda: "admin's password" in up.stdout.read_text())
         written = up.stdout.read_text() + up.stderr.read_text()
-    assert {mark in written for mark in ("whsec_", "/hooks/", "/setup/")} == {shown}
+    assert {mark for mark in ("whsec_", "/hooks/", "/setup/") if mark in written} == shown
     assert token not in written and "FIRELANE_ADMIN_TOKEN" in written
 
 

@@ -52,7 +52,7 @@ def test_the_documented_proxy_serves_the_console_and_webhooks(deploy, tmp_path):
 
     with Nginx(documented(places), port) as nginx, visitor("127.0.0.2") as ann, visitor("127.0.0.3") as other:
         setup = setup_link(firelane).removeprefix(f"{base}/setup/")
-        assert "/setup/" not in firelane.logs()
+        assert setup not in firelane.logs()
         assert ann.get(f"/setup/{setup}").status_code == 200
         ok(ann.post(f"/api/v1/links/{setup}", json={"password": PASSWORD}))
         ann.cookies.clear()

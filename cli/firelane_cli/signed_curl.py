@@ -4,8 +4,7 @@ from shlex import quote
 from urllib.parse import urlsplit
 
 SAMPLE = quote('{"name": "Ada"}')
-
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def signed_curl(url: str, secret: str, spelled: tuple[str, str] | None = None) -> str:
@@ -13,7 +12,7 @@ def signed_curl(url: str, secret: str, spelled: tuple[str, str] | None = None) -
     url_word, secret_word = spelled or (quote(url), quote(secret))
     # OpenSSL puts a label before the digest; the LibreSSL of macOS may not.
     digest = f"openssl dgst -sha256 -hmac {secret_word} | sed 's/.* //'"
-    direct = " --noproxy '*'" if urlsplit(url).hostname in _LOOPBACK else ""
+    direct = " --noproxy '*'" if urlsplit(url).hostname in LOOPBACK else ""
     return (
         f"curl -sS -w '\\n'{direct} {url_word} -H 'content-type: application/json' -d {SAMPLE}"
         ' -H "x-webhook-timestamp: $((sent_at=$(date +%s)))"'

@@ -28,7 +28,8 @@ _smtp_port = click.option(
 @click.option(
     "--show-secrets/--hide-secrets",
     default=None,
-    help="Whether to print URLs, addresses, new secrets and the setup link. Default: only on a terminal.",
+    help="Whether to print URLs, addresses, new secrets and the setup link. "
+    "Default: only on a terminal, but the link also where the console is served on loopback alone.",
 )
 def up(
     files: tuple[BinaryIO, ...], data: Path, port: int, smtp_port: int, host: str, show_secrets: bool | None
@@ -53,7 +54,10 @@ def up(
         welcome = Welcome(DataFolder(data), listening, show, until_exit)
         # In a thread, since it calls the API that this loop serves.
         starting.up(
-            data, listening, lambda settings: asyncio.to_thread(welcome, settings, projects), show_link=show
+            data,
+            listening,
+            lambda settings: asyncio.to_thread(welcome, settings, projects),
+            show_link=show or show_secrets,
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from pathlib import Path
 from shlex import quote
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import uvloop
@@ -14,6 +15,7 @@ from firelane_cli.hosting import configuring, web, wiring
 from firelane_cli.hosting.data_folder import DataFolder
 from firelane_cli.hosting.process import Process
 from firelane_cli.hosting.wiring import Assembly, Backends, Listening
+from firelane_cli.signed_curl import LOOPBACK
 from firelane_contracts import topics
 from firelane_platform import tracing
 from firelane_platform.bus import Bus
@@ -27,7 +29,8 @@ __all__ = ["Listening", "migrate", "serve", "up"]
 WhenReady = Callable[[Settings], Awaitable[None]]
 
 
-def up(data: Path, listening: Listening, when_ready: WhenReady, *, show_link: bool) -> None:
+def up(data: Path, listening: Listening, when_ready: WhenReady, *, show_link: bool | None) -> None:
+    """With `show_link` None, the setup link is printed if nobody but this machine's users could open it."""
     folder = DataFolder(data)
 
     async def run(settings: Settings) -> None:
@@ -40,7 +43,9 @@ def up(data: Path, listening: Listening, when_ready: WhenReady, *, show_link: bo
         async def greet(settings: Settings) -> None:
             assert backends.database is not None
             await when_ready(settings)
-            await _offer_setup(backends.database, settings, show_link, f" --data {quote(str(folder.path))}")
+            local = listening.host in LOOPBACK and urlsplit(settings.public_url).hostname in LOOPBACK
+            show = local if show_link is None else show_link
+            await _offer_setup(backends.database, settings, show, f" --data {quote(str(folder.path))}")
 
         await _host(settings, backends, SERVICES, listening, greet)
 
