@@ -89,3 +89,23 @@ def test_a_backfill_counts_first_and_then_runs_what_it_counted(firelane):
     assert pages.post(path, data=span | {"confirmed": "yes"}).status_code == 303
     slots = {run["slot"][:10] for run in firelane.wait_runs(name, 2)}
     assert slots == {"2024-01-01", "2024-02-01"}
+
+
+def test_an_event_form_says_what_is_wrong_and_who_heard_it(firelane):
+    event, pages = {"name": fresh(), "id": "one", "data": '{"n": 1}'}, admin_session(firelane).pages
+    for wrong in ({"data": "{n"}, {"name": "two words"}):
+        page = pages.post("/events", data=event | wrong)
+        assert page.status_code == 422 and re.search(f'name="{next(iter(wrong))}" aria-invalid', page.text)
+    page = pages.post("/events", data=event | {"id": "early"}).text
+    assert "reaches no automation" in page and f'value="{event["name"]}"' in page
+    listeners = [firelane.add(LOG, {"event": {"name": event["name"]}}) for _ in range(2)]
+    assert "reaches+2+automations" in pages.post("/events", data=event).headers["set-cookie"]
+    assert [firelane.wait_runs(name, 1)[0]["status"] for name in listeners] == ["succeeded"] * 2
+
+
+def test_pausing_by_tag_names_what_it_left_out(firelane):
+    tag, member = fresh("tag"), Person(firelane)
+    own, shared = member.add(LOG, tags=[tag]), firelane.add(LOG, tags=[tag])
+    told = member.session.pages.post(f"/tags/{tag}/pause").headers["set-cookie"]
+    assert "Paused+1+automation" in told and f"Left+out+1.+{shared}" in told
+    assert [firelane.automation(name)["status"] for name in (own, shared)] == ["paused", "active"]

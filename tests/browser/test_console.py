@@ -6,7 +6,8 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.gestures import MARKUP, confirm, fits_a_phone
+from tests.api_calls import LOG, fresh
+from tests.browser.gestures import MARKUP, confirm, fits_a_phone, follow, press
 from tests.harness.people import PASSWORD, Person
 
 pytestmark = pytest.mark.only("embedded", because="a page cannot tell which bus is behind it")
@@ -105,3 +106,42 @@ def test_an_approver_follows_a_link_through_signing_in_and_decides(firelane, pag
     theirs.wait_for_url("**/sign-in")
     theirs.goto("/runs")
     expect(theirs).to_have_url(re.compile(r"/sign-in\?next=%2Fruns$"))
+
+
+def test_a_test_is_sent_an_event_raised_and_a_tag_paused(firelane, page, axe):
+    tag, event = fresh("tag"), f"{fresh()}&placed"
+    hook = firelane.add([{"log": "Hello, {{webhook.name}}"}], tags=[tag])
+    listener = firelane.add([{"log": "Order {{event.data.id}}"}], {"event": {"name": event}}, tags=[tag])
+    untagged = firelane.add(LOG)
+
+    page.goto(f"/automations/{hook}")
+    page.get_by_text("More", exact=True).click()
+    follow(page, "Send a test")
+    page.get_by_label("Payload").fill("name=Åsa")
+    press(page, "Send")
+    expect(page.get_by_label("Payload")).to_have_accessible_description(re.compile("JSON"))
+    axe(page)
+    assert fits_a_phone(page)
+    page.get_by_label("Format").select_option("form")
+    press(page, "Send")
+    expect(page.locator("main > .notice")).to_contain_text(f"Delivered to {hook}.")
+    (run,) = firelane.wait_runs(hook, 1)
+    assert "Hello, Åsa" in str(firelane.wait_run(run["id"], "succeeded")["steps"])
+
+    page.goto(f"/automations/{listener}")
+    follow(page, "Raise this event")
+    page.get_by_label("Data").fill('{"id": 7}')
+    assert fits_a_phone(page)
+    press(page, "Raise the event")
+    expect(page.locator("main > .notice")).to_contain_text(f"{event} reaches 1 automation.")
+    (run,) = firelane.wait_runs(listener, 1)
+    assert "Order 7" in str(firelane.wait_run(run["id"], "succeeded")["steps"])
+
+    page.goto(f"/automations?search={hook}")
+    follow(page, tag)
+    for button, status in (("Pause", "paused"), ("Resume", "active")):
+        confirm(page, f"{button} all")
+        expect(page.locator("main > .notice")).to_contain_text(f"{button}d 2 automations")
+        found = [firelane.automation(name)["status"] for name in (hook, listener, untagged)]
+        assert found == [status, status, "active"]
+    assert fits_a_phone(page)

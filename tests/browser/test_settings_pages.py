@@ -1,5 +1,7 @@
 """The settings, as an admin and a member use them."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -97,6 +99,13 @@ def test_a_colleague_is_invited_given_a_project_and_shut_out(firelane, new_page,
     assert [get(script, f"/projects/{home}")[key] for key in ("shared", "maintainers")] == [True, [group]]
     confirm(page, "Make private")
     says(page, "is private")
+    name = script.add([{"log": "Hello"}])
+    theirs.goto(f"/settings/projects/{home}")
+    with theirs.expect_download() as download:
+        follow(theirs, "Export")
+    exported = json.loads(download.value.path().read_text())
+    assert (download.value.suggested_filename, exported["project"]) == (f"{home}.json", home)
+    assert exported["automations"] == {name: {"trigger": {"webhook": {}}, "steps": [{"log": "Hello"}]}}
 
     page.goto(f"/settings/people?cursor={stem}")
     follow(page, address)

@@ -6,6 +6,7 @@ from fastapi import Response
 
 from firelane_api.console.routing import pages
 from firelane_api.console.visits import TheVisit
+from firelane_api.console.wording import plural
 from firelane_api.operations import endpoints, moves
 from firelane_api.operations.endpoints import Rotation
 from firelane_api.operations.forms import parsed
@@ -33,6 +34,16 @@ def _add_move(action: Move) -> None:
 
 for _action in get_args(Move):
     _add_move(_action)
+
+
+@router.post("/tags/{tag}/{action}")
+async def move_tagged(visit: TheVisit, tag: str, action: Literal["pause", "resume"]) -> Response:
+    moved = await moves.move_tagged(visit.context, visit.caller, tag, action)
+    told = f"{action.capitalize()}d {plural(len(moved['changed']), 'automation')} with the tag {tag}."
+    if refused := moved["refused"]:
+        reasons = " ".join(f"{one['name']}: {one['reason']}." for one in refused)
+        return visit.back(f"{told} Left out {len(refused)}. {reasons}", "warn")
+    return visit.back(told, "good" if moved["changed"] else "info")
 
 
 @router.post("/automations/{name}/delete")

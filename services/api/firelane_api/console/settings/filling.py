@@ -8,6 +8,7 @@ from firelane_api.callers import Caller
 from firelane_api.console.visits import Visit
 from firelane_api.context import Context
 from firelane_api.errors import Conflict, Unacceptable
+from firelane_api.operations import projects
 from firelane_api.operations.paging import MOST_ITEMS, Page, Window
 
 T = TypeVar("T")
@@ -37,3 +38,7 @@ async def every(
         found += page["items"]
         if (cursor := page["next_cursor"]) is None:
             return {item["name"]: item for item in found}
+
+
+async def editable_projects(visit: Visit) -> list[str]:
+    return [name for name, one in (await every(visit, projects.listed)).items() if one["may_edit"]]

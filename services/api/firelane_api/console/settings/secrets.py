@@ -5,10 +5,10 @@ from functools import partial
 from fastapi import Response
 
 from firelane_api.console.routing import pages
-from firelane_api.console.settings.filling import CORRECTABLE, every
+from firelane_api.console.settings.filling import CORRECTABLE, editable_projects, every
 from firelane_api.console.visits import TheVisit, Visit
 from firelane_api.errors import Refused, unacceptable
-from firelane_api.operations import projects, secrets
+from firelane_api.operations import secrets
 from firelane_api.operations.forms import parsed
 from firelane_api.operations.secrets import NewSecret
 from firelane_contracts.model import Name
@@ -60,5 +60,5 @@ def _typed(visit: Visit, name: str) -> _Named:
 
 async def _page(visit: Visit, project: str | None, refused: Refused | None = None) -> Response:
     page = await secrets.listed(visit.context, visit.caller, visit.window, project)
-    homes = [name for name, one in (await every(visit, projects.listed)).items() if one["may_edit"]]
+    homes = await editable_projects(visit)
     return await visit.show("settings/secrets.html", refused=refused, page=page, homes=homes, project=project)
