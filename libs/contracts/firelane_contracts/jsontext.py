@@ -10,11 +10,14 @@ from decimal import Decimal
 from typing import Any, Self
 
 import msgspec
-import pydantic_core
 import simplejson
 
 MAX_DEPTH = 200
 MAX_DIGITS = 4300  # Python's own limit on turning an integer into text and back
+
+_SHALLOW = 32
+_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_MARKS = bytes(byte for byte in range(256) if byte not in b'"[]{}')
 
 _TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} levels deep"
 _TOO_LONG = f"a number has more than {MAX_DIGITS} digits"
@@ -82,12 +85,8 @@ def loads(data: bytes | str, *, ours: bool = False) -> Any:
     except (ValueError, ArithmeticError, RecursionError):
         value = _careful_decode(data)
     # Each level takes two characters.
-    if (
-        not ours
-        and len(data) > 2 * MAX_DEPTH
-        and _openings(data) > MAX_DEPTH
-        and deeper_than(value, MAX_DEPTH)
-    ):
+    suspect = not ours and len(data) > 2 * MAX_DEPTH
+    if suspect and not _is_shallow(_utf8(data)) and deeper_than(value, MAX_DEPTH):
         raise BadJson(_TOO_DEEP)
     return value
 
@@ -95,20 +94,30 @@ def loads(data: bytes | str, *, ours: bool = False) -> Any:
 def is_plainly_valid(data: bytes) -> bool:
     """A cheap look, for a body whose value may never be needed. When it is false, ask `loads`."""
     try:
-        if _openings(data) <= MAX_DEPTH and data.isascii():
-            _skim(data)
-        else:
-            # Slower, and checks the encoding and the nesting too. It allows one level more than we do.
-            return (
-                len(pydantic_core.from_json(b"[%b]" % data, allow_inf_nan=False, cache_strings="keys")) == 1
-            )
-    except ValueError:
+        _skim(data)
+        if not data.isascii():
+            data.decode()
+    except (ValueError, RecursionError):
         return False
-    return True
+    return _is_shallow(data)
 
 
-def _openings(data: bytes | str) -> int:
-    return data.count("{") + data.count("[") if isinstance(data, str) else data.count(b"{") + data.count(b"[")
+def _is_shallow(data: bytes) -> bool:
+    """For valid JSON: true of all but very deep nesting, and found without building a value."""
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = data.translate(_AS_SQUARE, _NOT_MARKS)
+    if len(marks) <= MAX_DEPTH:
+        return True
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    # Each pass takes the innermost level away.
+    for _ in range(_SHALLOW):
+        brackets = brackets.replace(b"[]", b"")
+    return not brackets
+
+
+def _utf8(data: bytes | str) -> bytes:
+    return data.encode(errors="replace") if isinstance(data, str) else data
 
 
 def _careful_decode(data: bytes | str) -> Any:

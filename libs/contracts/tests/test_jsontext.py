@@ -63,3 +63,19 @@ def test_the_cheap_look_passes_nothing_that_parsing_refuses(data):
     with pytest.raises(BadJson):
         loads(data)
     assert not is_plainly_valid(data)
+
+
+@settings(max_examples=100)
+@given(st.sampled_from([1, 20, 33, 200, 201]), st.lists(st.text('[]{}"\\\nå', max_size=5), min_size=1))
+def test_brackets_and_quotes_in_strings_do_not_count_as_nesting(depth, texts):
+    value = texts * 100
+    for level in range(depth - 1):
+        text = texts[level % len(texts)]
+        value = {text: value} if level % 2 else [text, value, text]
+    data = dumps(value)
+    assert is_plainly_valid(data) == (depth <= 32)
+    if depth <= 200:
+        assert loads(data) == loads(data.decode()) == value
+    else:
+        with pytest.raises(BadJson, match="nested"):
+            loads(data)
