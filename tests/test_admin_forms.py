@@ -85,6 +85,7 @@ def test_a_backfill_counts_first_and_then_runs_what_it_counted(firelane):
     path, span = f"/automations/{name}/backfill", {"since": "2024-01-01T00:00", "until": "2024-02-01T03:00"}
     assert path in pages.get(f"/automations/{name}").text and pages.get(path).is_success
     assert "must be in the past" in pages.post(path, data=span | {"since": "2024-03-01T00:00"}).text
+    assert "has no slot" in pages.post(path, data=span | {"until": "2024-01-01T01:00"}).text
     assert "2 to run" in pages.post(path, data=span).text and not firelane.runs(name)
     assert pages.post(path, data=span | {"confirmed": "yes"}).status_code == 303
     slots = {run["slot"][:10] for run in firelane.wait_runs(name, 2)}

@@ -1,7 +1,5 @@
 """The settings, as an admin and a member use them."""
 
-import json
-
 import pytest
 from playwright.sync_api import expect
 
@@ -103,9 +101,9 @@ def test_a_colleague_is_invited_given_a_project_and_shut_out(firelane, new_page,
     theirs.goto(f"/settings/projects/{home}")
     with theirs.expect_download() as download:
         follow(theirs, "Export")
-    exported = json.loads(download.value.path().read_text())
-    assert (download.value.suggested_filename, exported["project"]) == (f"{home}.json", home)
-    assert exported["automations"] == {name: {"trigger": {"webhook": {}}, "steps": [{"log": "Hello"}]}}
+    exported = download.value.path().read_text()
+    assert download.value.suggested_filename == f"{home}.yaml"
+    assert f"{name}:" in exported and exported == firelane.cli("export", "--project", home).stdout
 
     page.goto(f"/settings/people?cursor={stem}")
     follow(page, address)

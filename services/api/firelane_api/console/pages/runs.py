@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 from fastapi import Query, Response
 
 from firelane_api.console.routing import pages
-from firelane_api.console.visits import TheVisit
+from firelane_api.console.visits import TheVisit, Visit
 from firelane_api.errors import Conflict, NotFound
 from firelane_api.operations import approvals, history, timelines
 from firelane_api.operations.forms import Moment, parsed
@@ -80,11 +80,17 @@ async def rerun(visit: TheVisit, id: str) -> Response:
     except Conflict as conflict:
         other = conflict.facts.get("run_id")
         return visit.redirect(f"/runs/{id}", conflict.detail, "info", f"/runs/{other}" if other else "")
+    return await to_new_run(visit, new, meanwhile=f"/runs/{id}")
+
+
+async def to_new_run(visit: Visit, id: str, told: str = "", meanwhile: str = "/runs") -> Response:
+    """A run has no page until a runner has read its fire."""
     try:
-        await history.awaited(visit.context, visit.caller, new)
+        await history.awaited(visit.context, visit.caller, id)
     except NotFound:
-        return visit.redirect(f"/runs/{id}", "The rerun is waiting for a runner.", "info", f"/runs/{new}")
-    return visit.redirect(f"/runs/{new}")
+        waiting = f"{told} The new run is waiting for a runner.".strip()
+        return visit.redirect(meanwhile, waiting, "info", f"/runs/{id}")
+    return visit.redirect(f"/runs/{id}", told)
 
 
 @router.post("/runs/{id}/decide")

@@ -4,12 +4,13 @@ from typing import Any
 
 from fastapi import Response
 
+from firelane_api.console.pages.runs import to_new_run
 from firelane_api.console.routing import pages
 from firelane_api.console.settings.filling import CORRECTABLE, editable_projects
 from firelane_api.console.visits import TheVisit, Visit
 from firelane_api.console.wording import plural
-from firelane_api.errors import NotFound, Refused, unacceptable
-from firelane_api.operations import automations, events, firing, history
+from firelane_api.errors import Refused, unacceptable
+from firelane_api.operations import automations, events, firing
 from firelane_api.operations.events import NewEvent
 from firelane_api.operations.forms import parsed
 from firelane_contracts import jsontext
@@ -33,7 +34,7 @@ async def send(visit: TheVisit, name: str) -> Response:
         sent = await firing.send(visit.context, visit.caller, name, data, content_type)
     except CORRECTABLE as refused:
         return await _delivery_page(visit, name, refused)
-    return await _to_run(visit, sent["run_id"], f"Delivered to {name}.")
+    return await to_new_run(visit, sent["run_id"], f"Delivered to {name}.")
 
 
 @router.get("/events/new")
@@ -52,7 +53,7 @@ async def raise_event(visit: TheVisit) -> Response:
     runs = accepted["run_ids"]
     told = f"{event.name} reaches {plural(len(runs), 'automation')}."
     if len(runs) == 1:
-        return await _to_run(visit, runs[0], told)
+        return await to_new_run(visit, runs[0], told)
     if runs:
         return visit.redirect("/runs", told)
     return await _event_page(visit, unheard=event.name)
@@ -63,15 +64,6 @@ def _data(visit: Visit) -> Any:
         return jsontext.loads(visit.text("data").strip() or "{}")
     except jsontext.BadJson as error:
         raise unacceptable("data", str(error)) from None
-
-
-async def _to_run(visit: Visit, id: str, told: str) -> Response:
-    """A run has no page until a runner has read its fire."""
-    try:
-        await history.awaited(visit.context, visit.caller, id)
-    except NotFound:
-        return visit.redirect("/runs", f"{told} Its run appears here once a runner has taken it.", "info")
-    return visit.redirect(f"/runs/{id}", told)
 
 
 async def _delivery_page(visit: Visit, name: str, refused: Refused | None = None) -> Response:

@@ -1,14 +1,17 @@
 """Projects, and who reaches each."""
 
+import asyncio
+
 from fastapi import Response
 
 from firelane_api.console.routing import pages
 from firelane_api.console.settings.filling import CORRECTABLE, listed_in
 from firelane_api.console.visits import TheVisit, Visit
 from firelane_api.errors import Refused
-from firelane_api.operations import projects, sharing
+from firelane_api.operations import library, projects, sharing
 from firelane_api.operations.forms import parsed
 from firelane_api.operations.sharing import Sharing
+from firelane_contracts import sources
 
 router = pages()
 
@@ -22,6 +25,13 @@ async def listing(visit: TheVisit) -> Response:
 @router.get("/settings/projects/{name}")
 async def project(visit: TheVisit, name: str) -> Response:
     return await _page(visit, name)
+
+
+@router.get("/settings/projects/{name}/export")
+async def export(visit: TheVisit, name: str) -> Response:
+    text = await asyncio.to_thread(sources.write, await library.export(visit.context, visit.caller, name))
+    headers = {"Content-Disposition": f'attachment; filename="{name}.yaml"'}
+    return Response(text, media_type="application/yaml", headers=headers)
 
 
 @router.post("/settings/projects/{name}")
