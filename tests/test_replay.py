@@ -8,6 +8,7 @@ from firelane_contracts.moments import instant, rfc3339
 from tests.api_calls import HOLD, LOG, fresh, get, problem
 from tests.harness import eventually
 from tests.harness.client import ok
+from tests.harness.people import admin_session
 from tests.on_call_tools import answered, call, caught_up, ended, passed_over, replayed, said
 
 
@@ -101,6 +102,9 @@ def test_a_rerun_takes_the_current_definition_and_keeps_the_steps_that_had_an_ef
     run = answered(firelane, "rerun", original, "--wait")
     assert (run["rerun_of"], run["version"], run["started_by"]) == (original, 3, "admin")
     assert (numbers(first), numbers(fixed)) == ([7], [7])
+    assert [step.get("kept") for step in run["steps"]] == [True, None]
+    assert said(firelane, "runs", run["id"]).count("kept from the earlier run") == 1
+    assert admin_session(firelane).pages.get(f"/runs/{run['id']}").text.count("Kept from the earlier") == 1
     assert problem(firelane.api.post(f"/runs/{original}/rerun"), 409)["run_id"] == run["id"]
     assert "Pass --force" in said(firelane, "rerun", original, status=1)
 

@@ -58,6 +58,7 @@ def _step(step: Any) -> list[str]:
     name = f"{step['kind']} ({step['id']})" if step["id"] else step["kind"]
     facts = (
         step["status"],
+        step.get("kept") and "kept from the earlier run",
         lasting(step["duration"]),
         step["attempts"] > 1 and f"{step['attempts']} attempts",
     )

@@ -36,6 +36,8 @@ class StepRecord(TypedDict):
     """It, or a step inside it, changed something outside the run."""
     committed: NotRequired[bool]
     """What it wrote to the database committed with this record."""
+    kept: NotRequired[bool]
+    """A rerun took it over from an earlier run, and did not repeat it."""
     heard: NotRequired[list[str]]
     """The events that it, or a step inside it, waited for and got."""
 

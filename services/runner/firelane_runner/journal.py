@@ -53,6 +53,7 @@ def inherited(connection: Connection, original: str, now_steps: list[Step]) -> R
 
 def _kept(connection: Connection, seq: int, old_path: str, path: str, record: StepRecord) -> Records:
     if record["status"] == "succeeded":
+        record["kept"] = True
         return {path: record}
     if record["kind"] != "for_each":
         parts = _parts(connection, seq, old_path).items()

@@ -42,6 +42,8 @@ class Step(TypedDict):
     until: Time | None
     error: str | None
     log: list[str]
+    kept: NotRequired[bool]
+    """True when a rerun took it over from an earlier run, and did not repeat it."""
     output: NotRequired[Any]
 
 
@@ -161,6 +163,8 @@ def step_of(path: str, record: dict[str, Any], *, with_output: bool) -> Step:
         "error": record.get("error"),
         "log": record.get("log", []),
     }
+    if record.get("kept"):
+        step["kept"] = True
     if with_output:
         step["output"] = record.get("output")
     return step
