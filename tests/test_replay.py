@@ -132,6 +132,26 @@ def test_effects_are_repeated_only_on_request_even_after_a_stop_or_an_edit(firel
     assert (numbers(added), numbers(paid)) == ([1], [1, 1])
 
 
+def test_an_effect_in_the_first_item_of_a_loop_is_not_repeated(firelane, sink):
+    paid, booked = sink.target(), sink.target(status=500)
+
+    def in_loops(*steps):
+        inner = {"for_each": {"items": "{{item}}", "steps": steps}}
+        return firelane.add([{"for_each": {"items": "{{webhook.orders}}", "steps": [inner]}}])
+
+    failed = firelane.fire(in_loops(call(paid), call(booked)), {"n": 1, "orders": [["a"]]})
+    firelane.wait_run(failed, "partly_failed")
+    booked.status = 200
+    answered(firelane, "rerun", failed, "--wait")
+
+    stopped = firelane.fire(in_loops(call(paid), *HOLD), {"n": 2, "orders": [["a"]]})
+    firelane.wait_run(stopped, "waiting")
+    ok(firelane.api.post(f"/runs/{stopped}/cancel"))
+    firelane.wait_run(stopped, "cancelled")
+    firelane.wait_run(ok(firelane.api.post(f"/runs/{stopped}/rerun"))["run_id"], "waiting")
+    assert (numbers(paid), numbers(booked)) == ([1, 2], [1, 1])
+
+
 def test_skipped_deliveries_can_be_rerun_and_forged_ones_never(firelane, sink):
     target = sink.target()
     name = firelane.add([call(target)], concurrency={"overlap": "queue", "key": "all"})

@@ -40,6 +40,9 @@ class Execution(Tries):
                 self._abandon(path, record, end)
                 self._skip(steps, prefix, number + 1)
                 raise
+            finally:
+                if prefix and "effect" in record:
+                    self._show_effect_on_loops(path)
             if step.id:
                 run.outputs[step.id] = record
             if step.kind in RESULT_ROOTS:
@@ -123,6 +126,14 @@ class Execution(Tries):
             run.results = results
         self._fold(loop, paths, steps)
 
+    def _show_effect_on_loops(self, path: str) -> None:
+        """At once, since the item may never finish, and a rerun goes by the top-level records."""
+        while "." in path:
+            path = path.rsplit(".", 2)[0]
+            if "effect" not in (loop := self._run.records[path]):
+                loop["effect"] = True
+                self._run.note(path, loop)
+
     def _is_done(self, path: str) -> bool:
         return path in self._run.records and self._run.records[path]["status"] == "succeeded"
 
@@ -131,8 +142,6 @@ class Execution(Tries):
         for path, step in zip(paths, steps, strict=True):
             inner = self._run.records.pop(path)
             self._run.outputs.pop(step.id or "", None)
-            if "effect" in inner:
-                record["effect"] = True
             if "heard" in inner:
                 record.setdefault("heard", []).extend(inner["heard"])
 
