@@ -31,3 +31,7 @@ def once(connection: Connection, key: Hashable, ask: Callable[[], T]) -> T:
 
 def revise(connection: Connection, key: Hashable, answer: object) -> None:
     connection.info.get(steady, {})[key] = answer
+
+
+def forget(connection: Connection) -> None:
+    connection.info.get(steady, {}).clear()

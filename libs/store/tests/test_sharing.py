@@ -2,8 +2,11 @@
 
 import asyncio
 
+from sqlalchemy import create_engine
+
 from firelane_platform.outage import Unavailable
-from firelane_store.records import sharing
+from firelane_store.records import sharing, writing
+from firelane_store.steadiness import once, steady
 
 
 async def results_of(commit, items):
@@ -37,3 +40,14 @@ async def test_nothing_is_tried_again_after_a_commit_that_may_have_gone_through(
 
     first, *rest = await results_of(commit, [1, 2, 3])
     assert (first, list(map(type, rest)), tried) == (1, [Unavailable] * 2, [[1, 2, 3], [2, 3]])
+
+
+def test_what_was_read_before_the_wait_for_the_lock_is_read_again_once():
+    versions, seen = iter(range(1, 4)), []
+    engine = create_engine("sqlite://")
+    with engine.connect() as connection, steady(connection):
+        for _ in range(3):
+            seen.append(once(connection, "table", lambda: next(versions)))
+            writing.take_turn(connection)
+    engine.dispose()
+    assert seen == [1, 2, 2]

@@ -36,7 +36,7 @@ from firelane_store.records.reading import get_many
 from firelane_store.records.shapes import Shape, StoredTable, current, packed
 from firelane_store.schema.definitions import definitions
 from firelane_store.schema.records import record_refs, records
-from firelane_store.steadiness import once
+from firelane_store.steadiness import forget, once
 
 _INSERT = inserts(records)
 _UPDATE = update_by(records.c.seq, "version", "data", "updated_at")
@@ -46,7 +46,12 @@ Pair = tuple[Record | None, Record | None]
 
 
 def take_turn(connection: Connection) -> None:
-    once(connection, take_turn, lambda: sql.lock(connection, "records", ["all"]))
+    def wait() -> None:
+        sql.lock(connection, "records", ["all"])
+        # The writers before us may have stored records under a newer definition than we had read.
+        forget(connection)
+
+    once(connection, take_turn, wait)
 
 
 def create(
