@@ -234,6 +234,18 @@ def test_schedules_go_by_their_calendar_and_over_the_records_as_they_then_were(f
     assert (done["records"], done["skipped"], done["difference"]["fires_lost"]) == (2, {"record_limit": 2}, 2)
 
 
+def test_a_draft_that_matches_too_many_records_does_not_cut_short_those_of_the_live_version(firelane):
+    parts = Table(firelane, name="text")
+    ok(parts.load("name\n" + "Nut\n" * 25_000 + "Bolt\n"))
+    # Without their log, the records have been there all along.
+    table = "select id from definitions where name = :name"
+    firelane.sql(f"delete from record_changes where table_id in ({table})", name=parts.name)
+    daily = {"schedule": {"every": "1d", "table": parts.name}}
+    name = firelane.add(LOG, daily, activate=False, when=[{"field": "record.name", "equals": "Bolt"}])
+    done = rehearse(firelane, name, days=1, trigger=daily, steps=LOG)
+    assert (done["fires"], done["difference"]["fires_lost"], "records" in unknown(done)) == (100, 1, True)
+
+
 def test_nothing_private_shows_through_a_rehearsal(firelane):
     owner, outsider, viewer = Person(firelane), Person(firelane), Person(firelane, "viewer")
     table, event = Table(owner, owner.project, name="text"), f"private.{uuid.uuid4().hex}"
