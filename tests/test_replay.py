@@ -152,6 +152,16 @@ def test_an_effect_in_the_first_item_of_a_loop_is_not_repeated(firelane, sink):
     assert (numbers(paid), numbers(booked)) == ([1, 2], [1, 1])
 
 
+def test_an_unanswered_request_that_is_at_most_once_is_not_sent_again_by_default(firelane, sink):
+    target = sink.target(hold=True)
+    impatient = firelane.add([call(target, timeout="500ms") | {"at_most_once": True}])
+    out_of_time = firelane.add([call(target) | {"at_most_once": True}], timeout="1s")
+    for name, status in ((impatient, "failed"), (out_of_time, "timed_out")):
+        run = firelane.wait_run(firelane.fire(name, {"n": 1}), status)
+        assert problem(firelane.api.post(f"/runs/{run['id']}/rerun"), 409)["reason"] == "outcome_unknown"
+    target.hold = False
+
+
 def test_skipped_deliveries_can_be_rerun_and_forged_ones_never(firelane, sink):
     target = sink.target()
     name = firelane.add([call(target)], concurrency={"overlap": "queue", "key": "all"})

@@ -8,7 +8,7 @@ from firelane_contracts import rendering
 from firelane_contracts.definitions.steps import REACH_OUT, RESULT_ROOTS, ForEach, Step
 from firelane_contracts.payloads import BadPayload
 from firelane_contracts.plans import EachFound
-from firelane_contracts.progress import StepRecord
+from firelane_contracts.progress import UNKNOWN, StepRecord
 from firelane_contracts.tokens import RenderError
 from firelane_platform.outage import persist
 from firelane_runner import journal, retries, viewing
@@ -80,7 +80,7 @@ class Execution(Tries):
         record, run = call.record, self._run
         error = record["error"] = run.masked(str(failure))
         if run.time_left() <= 0.005:
-            raise TimedOut
+            raise TimedOut(f"Step {_label(call)}: {error}") if UNKNOWN in error else TimedOut
         delay = retries.delay(call.step.retry, record["attempts"], failure)
         if delay is None:
             tries = f" after {record['attempts']} attempts" if record["attempts"] > 1 else ""

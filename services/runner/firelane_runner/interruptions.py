@@ -12,7 +12,7 @@ class Failed(Exception):
 
 
 class TimedOut(Exception):
-    """The workflow's timeout has passed."""
+    """The workflow's timeout has passed. It has a message if that left a step's outcome unknown."""
 
 
 class Stopped(Exception):

@@ -103,8 +103,9 @@ class Workers:
             return park.parking
         except Failed as failure:
             return _failure(run, str(failure), reason=failure.reason)
-        except TimedOut:
-            return _ending(run, Verdict("timed_out"), f"The run took longer than {run.plan.target.timeout}")
+        except TimedOut as late:
+            why = ". ".join([f"The run took longer than {run.plan.target.timeout}", *late.args])
+            return _ending(run, Verdict("timed_out"), why)
         except Stopped:
             return _ending(run, run.stop or Verdict("cancelled"))
         except Lost:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from firelane_contracts import jsontext, rendering, signing
 from firelane_contracts.definitions.sending import Http
 from firelane_contracts.moments import retry_after
+from firelane_contracts.progress import UNKNOWN
 from firelane_contracts.rendering import Request
 from firelane_contracts.tokens import Scope
 from firelane_platform import tracing
@@ -62,7 +63,8 @@ async def exchange(
     except NotSent as failure:
         raise StepFailed(str(failure), "not_processed") from None
     except OutcomeUnknown as failure:
-        raise StepFailed(str(failure), "any_failure") from None
+        is_guarded = call.step.http and call.step.at_most_once
+        raise StepFailed(f"{UNKNOWN}: {failure}" if is_guarded else str(failure), "any_failure") from None
     except RequestFailed as failure:
         raise StepFailed(str(failure)) from None
 
