@@ -304,6 +304,25 @@ def test_a_rerun_carries_the_conversation_on_and_repeats_no_call_that_failed(fir
     assert len(api.requests) == 1 and [asked.turn for asked in script.requests] == [0, 1, 1]
 
 
+def test_a_rerun_of_a_workflow_carries_on_the_agent_that_it_handed_work_to(firelane, model_server, sink):
+    api, secret = sink.target(), firelane.add_secret("crm-key")
+
+    def post_and_break_down(_):
+        if not api.requests:
+            script.errors.append((400, {}, {"error": "No"}))
+        return use("http", service=secret, method="POST")
+
+    script = model_server.script(post_and_break_down, "Done")
+    agent = add_agent(firelane, script, secrets={secret: {"url": api.url}}, approved_actions=["http"])
+    name = firelane.add([{"agent": {"name": agent, "task": "Book it"}}])
+    failed = firelane.wait_run(firelane.fire(name), "partly_failed", timeout=60)
+    child = failed["steps"][0]["log"][0].split()[-1].rstrip(".")
+    assert firelane.api.post(f"/runs/{child}/rerun").json()["reason"] == "handed_over"
+    again = ok(firelane.api.post(f"/runs/{failed['id']}/rerun"))
+    firelane.wait_run(again["run_id"], "succeeded", timeout=60)
+    assert len(api.requests) == 1
+
+
 def test_a_workflow_waits_its_turn_at_an_agent_and_takes_it_along_when_cancelled(firelane, model_server):
     script = model_server.script(lambda asked: asked.prompt.upper(), hold_turn=0)
     agent = add_agent(firelane, script, concurrency={"overlap": "queue"})

@@ -33,6 +33,7 @@ _COLUMNS: Columns = {
 _SPAN = re.compile(r"(?:(?P<partition>\d+):)?(?P<first>\d+)(?P<dash>-(?P<last>\d+)?)?", re.ASCII)
 _WAYS_PAST = {
     "already_rerun": "Pass --force to run it again.",
+    "handed_over": "Pass --force to run it on its own.",
     "steps_changed": "Pass --from-failed-step to keep those steps as they were done, or --from-start.",
     "outcome_unknown": "Pass --from-failed-step to do that step again.",
 }

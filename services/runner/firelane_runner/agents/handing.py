@@ -88,7 +88,7 @@ async def hand_over(
         await store.write(endings.stop, {child.seq: _GIVEN_UP}, now)
     taken = await store.read(_steps, child.seq)
     run.spent += (child.ended_at or now) - child.accepted_at
-    if any("effect" in record for record in taken):
+    if _had_effect(taken):
         call.record["effect"] = True
     if child.status == "succeeded":
         return child.id, next(one.get("output") for one in taken[::-1] if one["status"] == "succeeded")
@@ -110,12 +110,14 @@ def _child(connection: Connection, id: str) -> Child | None:
 
 
 def _begun(connection: Connection, call: Call, kind: Target, name: str, inputs: dict[str, Any]) -> Child:
-    id, now = ids.derived(call.key, "handover"), time.time()
+    id, now = _id_of(call.key), time.time()
     if child := _child(connection, id):
         return child
     if (plan := plan_of(connection, call, kind, name)) is None:
         raise StepFailed(f"The project {call.run.plan.project!r} has no {kind} named {name!r}")
     fire, rules = _fire(call, plan, id, inputs, now), call.tools.catalog.rules
+    if earlier := _left_half_done(connection, call, plan):
+        fire.rerun_of, fire.from_failed_step = earlier, True
     arrivals = [decide(fire, fire.encode(), plan, FireRoots(fire, b"", None, plan.inputs), now)]
     spending.screen(connection, arrivals, rules.ai, now)
     for admitted in admission.admit(connection, arrivals, now):
@@ -124,6 +126,25 @@ def _begun(connection: Connection, call: Call, kind: Target, name: str, inputs: 
     if (child := _child(connection, id)) is None:
         raise StepFailed(f"Run {id}, which was handed the work, has left the history")
     return child
+
+
+def _id_of(key: str) -> str:
+    return ids.derived(key, "handover")
+
+
+def _left_half_done(connection: Connection, call: Call, plan: Plan) -> str | None:
+    """The run that had this work in the attempt that is being carried on, if its effects must not repeat."""
+    fire = call.run.fire
+    if not (fire.from_failed_step and fire.rerun_of):
+        return None
+    child = _child(connection, _id_of(call.key_in(fire.rerun_of)))
+    if child is None or child.definition_id != plan.id:
+        return None
+    return child.id if _had_effect(_steps(connection, child.seq)) else None
+
+
+def _had_effect(taken: list[progress.StepRecord]) -> bool:
+    return any("effect" in record for record in taken)
 
 
 def _fire(call: Call, plan: Plan, id: str, inputs: dict[str, Any], now: float) -> Fire:

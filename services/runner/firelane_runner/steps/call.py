@@ -104,7 +104,10 @@ class Call:
     @property
     def key(self) -> str:
         """The same for every try of this step and item, across restarts."""
-        return f"{self.run.fire.id}-{self.path.replace('.', '-')}"
+        return self.key_in(self.run.fire.id)
+
+    def key_in(self, run: str) -> str:
+        return f"{run}-{self.path.replace('.', '-')}"
 
     def timeout(self, default: float) -> float:
         return min(self.step.timeout.seconds if self.step.timeout else default, self.run.time_left())

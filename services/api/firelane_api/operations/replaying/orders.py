@@ -38,7 +38,7 @@ class Rerun(Model):
     from_failed_step: bool | None = None
     """Whether to keep the steps that succeeded. Default: if the run stopped after it had an effect."""
     force: bool = False
-    """Also run a delivery again whose rerun has succeeded or is live."""
+    """Also run a delivery again whose rerun has succeeded or is live, or work that was handed over."""
 
 
 class NewReplay(Rerun):

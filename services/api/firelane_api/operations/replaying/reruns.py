@@ -38,6 +38,7 @@ OBSTACLES = {
     "archived": "its automation or workflow is archived or in the trash",
     "trigger_changed": "its automation now has another kind of trigger",
     "trigger_closed": "its sender was let in by an open email trigger, which has been closed",
+    "handed_over": "the run that handed it the work has not succeeded, and a rerun of that one includes it",
     "steps_changed": "it has already sent or changed something, and the steps that it finished have changed",
     "outcome_unknown": "its last step may have had its effect, so look at that step's target first",
 }
@@ -171,6 +172,8 @@ class _Targets:
         own = fire.refusal.delivery if fire.refusal and len(delivery) == 1 and not order.force else None
         if own and admission.known(self._connection, [own]):
             return "retried"
+        if not order.force and self._is_its_callers(fire):
+            return "handed_over"
         if (goes_on := self._can_go_on.get(delivery.source.seq)) is False:
             return "steps_changed"
         changes = {
@@ -184,3 +187,10 @@ class _Targets:
             **dict.fromkeys(("refusal", "digest", "timing", "traceparent")),
         }
         return Made(fire.model_copy(update=changes), entry)
+
+    def _is_its_callers(self, fire: Fire) -> bool:
+        """Rerun along with the run that handed it the work, it would do that work twice."""
+        caller = (fire.origin or {}).get("parent_run")
+        return bool(
+            caller and attempts.where(self._connection, runs.c.id == caller, runs.c.status != "succeeded")
+        )
