@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from firelane_api.errors import Refused
 from firelane_contracts.fields.records import Refusal
+from firelane_platform.batching import Batcher
 from firelane_platform.database import T
 from firelane_store.outbox import Store
 from firelane_store.records import sharing
@@ -17,7 +18,7 @@ Work = Callable[[Connection], Any]
 
 class TableWrites:
     def __init__(self, store: Store) -> None:
-        self._batcher = sharing.batcher(lambda batch: store.write(_commit, batch))
+        self._batcher: Batcher[Work, Any] = sharing.batcher(lambda batch: store.write(_commit, batch))
 
     async def write(self, work: Callable[[Connection], T]) -> T:
         """`work` changes no definition, and raises Refused or Refusal only before it has written."""
