@@ -8,9 +8,8 @@ from sqlalchemy import Connection, Text, bindparam, func, literal_column, null, 
 
 from firelane_platform.database.bulk import update_by
 from firelane_platform.database.sql import among
-from firelane_runner import journal
 from firelane_runner.capacity import Capacity
-from firelane_store import endings, gates, lanes, outbox, queues
+from firelane_store import endings, gates, lanes, outbox, queues, step_records
 from firelane_store.endings import Ending
 from firelane_store.schema.definitions import definitions
 from firelane_store.schema.runs import fires, runs
@@ -124,7 +123,7 @@ def claim(connection: Connection, owner: str, groups: Sequence[list[str]], capac
 def _take(connection: Connection, owner: str, seqs: list[int], now: float) -> list[Taken]:
     rows = {row.seq: row for row in connection.execute(_TAKE, {"seqs": seqs, "runner": owner, "now": now})}
     records = {seq: record for seq, record in connection.execute(_RECORDS, {"seqs": seqs})}
-    steps = journal.top_level(connection, [seq for seq in seqs if rows[seq].started_at != now])
+    steps = step_records.top_level(connection, [seq for seq in seqs if rows[seq].started_at != now])
     return [Taken(rows[seq], records[seq], steps.get(seq, {})) for seq in seqs]
 
 

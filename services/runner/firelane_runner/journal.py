@@ -1,29 +1,15 @@
 """Reading back what earlier turns of a run recorded."""
 
-from collections import defaultdict
-
-from sqlalchemy import Connection, false, select, true
+from sqlalchemy import Connection, select, true
 
 from firelane_contracts import progress
 from firelane_contracts.definitions.steps import MAX_STEPS, Step
 from firelane_contracts.progress import StepRecord
 from firelane_platform.database.sql import among
 from firelane_store.schema.runs import runs, steps
+from firelane_store.step_records import top_level
 
 Records = dict[str, StepRecord]
-
-_TOP_LEVEL = select(steps.c.run_seq, steps.c.path, steps.c.record).where(
-    among(steps.c.run_seq, "seqs"), steps.c.nested == false()
-)
-
-
-def top_level(connection: Connection, seqs: list[int]) -> dict[int, dict[str, bytes]]:
-    """By run. A loop's record says how many items are done, so theirs need not be read."""
-    found: dict[int, dict[str, bytes]] = defaultdict(dict)
-    if seqs:
-        for seq, path, record in connection.execute(_TOP_LEVEL, {"seqs": seqs}):
-            found[seq][path] = record
-    return found
 
 
 def of_item(connection: Connection, seq: int, paths: list[str]) -> Records:

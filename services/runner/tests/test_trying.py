@@ -23,7 +23,7 @@ from firelane_runner.interruptions import Failed, Park, Stopped
 from firelane_runner.run import Run
 from firelane_runner.steps import PERFORM
 from firelane_runner.steps.call import StepFailed, Suspend
-from firelane_store import admission, endings
+from firelane_store import admission, endings, step_records
 from firelane_store.outbox import Store
 from firelane_store.schema import metadata
 from firelane_store.schema.runs import runs
@@ -68,7 +68,7 @@ class Stage:
         self.seq = admitted.seq
 
     async def walk(self, inherited=None):
-        stored = (await self.read(journal.top_level, [self.seq])).get(self.seq, {})
+        stored = (await self.read(step_records.top_level, [self.seq])).get(self.seq, {})
         run = Run(self.seq, self.fire, self.plan, False, time.monotonic())
         run.records = {path: progress.read(record) for path, record in stored.items()}
         run.unsaved |= inherited or {}

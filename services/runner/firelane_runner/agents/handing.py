@@ -14,12 +14,11 @@ from firelane_contracts.events import INLINE_BYTES, Fire
 from firelane_contracts.model import Model
 from firelane_contracts.plans import Plan
 from firelane_contracts.roots import FireRoots
-from firelane_runner import journal
 from firelane_runner.agents import mail_policy
 from firelane_runner.agents.abilities import Ability, must_be_approved, must_have
 from firelane_runner.agents.conversation import halt
 from firelane_runner.steps.call import Call, StepFailed, Suspend
-from firelane_store import admission, endings, handovers, spending
+from firelane_store import admission, endings, handovers, spending, step_records
 from firelane_store.plans import CURRENT
 from firelane_store.schema.definitions import definitions, versions
 from firelane_store.schema.runs import runs
@@ -179,7 +178,7 @@ def plan_of(connection: Connection, call: Call, kind: Target, name: str) -> Plan
 
 
 def _steps(connection: Connection, seq: int) -> list[progress.StepRecord]:
-    records = journal.top_level(connection, [seq]).get(seq, {})
+    records = step_records.top_level(connection, [seq]).get(seq, {})
     return [progress.read(records[path]) for path in sorted(records, key=int)]
 
 

@@ -1,22 +1,15 @@
 """Where a rerun starts, so that it does not do again what an earlier attempt has already done."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, false, select
+from sqlalchemy import Connection
 
 from firelane_api.operations.replaying.attempts import Attempt
 from firelane_contracts import progress
 from firelane_contracts.definitions.steps import Step, walk
 from firelane_contracts.progress import StepRecord
-from firelane_platform.database.sql import among
-from firelane_store import plans
-from firelane_store.schema.runs import steps
-
-_TOP_LEVEL = select(steps.c.run_seq, steps.c.path, steps.c.record).where(
-    among(steps.c.run_seq, "seqs"), steps.c.nested == false()
-)
+from firelane_store import plans, step_records
 
 
 def can_go_on(
@@ -24,9 +17,11 @@ def can_go_on(
 ) -> dict[int, bool]:
     """By seq, for each that stopped after an effect: whether these `versions` can go on from there."""
     stopped = [one for one in sources if one.is_half_done and one.definition_id in versions]
-    records: defaultdict[int, dict[int, StepRecord]] = defaultdict(dict)
-    for seq, path, record in connection.execute(_TOP_LEVEL, {"seqs": [one.seq for one in stopped]}):
-        records[seq][int(path)] = progress.read(record)
+    stored = step_records.top_level(connection, [one.seq for one in stopped])
+    records = {
+        one.seq: {int(path): progress.read(record) for path, record in stored[one.seq].items()}
+        for one in stopped
+    }
     pairs = {
         one.seq: ((one.definition_id, one.version), (one.definition_id, versions[one.definition_id]))
         for one in stopped
