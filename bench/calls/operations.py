@@ -41,7 +41,9 @@ def _definitions(call, page, props, scale):
     documents = ("/openapi.json", "/asyncapi.json", "/schema", "/apps", "/ai/usage", f"/projects/{name}")
     for path in (*shown, *documents, *(f"{one}/versions" for one in versioned)):
         call("GET", path)
-    forms = ("/workflows/new", f"/workflows/{name}-steps/edit", f"/workflows/{name}-steps/run")
+    forms = ("/events/new", f"/automations/{name}/send", f"/automations/{props.schedule}/backfill")
+    forms += (f"/settings/projects/{name}/export",)
+    forms += ("/workflows/new", f"/workflows/{name}-steps/edit", f"/workflows/{name}-steps/run")
     previews = (f"/templates/{name}/preview.{kind}" for kind in ("pdf", "png"))
     for path in (*shown, *forms, *previews, f"/automations/{name}/run", f"/settings/projects/{name}"):
         page(path)
