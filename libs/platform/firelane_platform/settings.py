@@ -109,7 +109,7 @@ class Settings(BaseSettings):
     ai_api_key: SecretStr | None = None
     """The key for that server, or for Anthropic."""
 
-    runner_slots: int = Field(1024, ge=4)
+    runner_slots: int = Field(1536, ge=4)
     """Most runs that one runner executes at once. One automation gets up to a third."""
     lease_seconds: float = Field(8, ge=1)
     """How long a runner may be silent before others take over its runs."""
