@@ -304,6 +304,25 @@ def test_a_rerun_carries_the_conversation_on_and_repeats_no_call_that_failed(fir
     assert len(api.requests) == 1 and [asked.turn for asked in script.requests] == [0, 1, 1]
 
 
+def test_a_default_rerun_repeats_no_action_whose_outcome_is_unknown(firelane, model_server, sink):
+    api = sink.target(status=500)
+    github = {"app": "github", "secret": firelane.add_secret("code-key"), "base_url": api.url}
+    connection = add(firelane, "connections", github)
+
+    def act_and_break_down(_):
+        if not api.requests:
+            script.errors.append((400, {}, {"error": "No"}))
+        issue = {"repo": "acme/app", "title": "Broken"}
+        return use("connector", connection=connection, action="create_issue", arguments=issue)
+
+    script = model_server.script(act_and_break_down, lambda asked: asked.results[0])
+    agent = add_agent(firelane, script, connections=[connection], approved_actions=["connector"])
+    failed = firelane.wait_run(firelane.fire(firelane.add(agent=agent)), "partly_failed", timeout=60)
+    again = ok(firelane.api.post(f"/runs/{failed['id']}/rerun"))
+    assert "Outcome unknown" in answer(firelane.wait_run(again["run_id"], "succeeded", timeout=60))
+    assert len(api.requests) == 1
+
+
 def test_a_rerun_of_a_workflow_carries_on_the_agent_that_it_handed_work_to(firelane, model_server, sink):
     api, secret = sink.target(), firelane.add_secret("crm-key")
 

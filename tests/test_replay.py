@@ -162,6 +162,16 @@ def test_an_unanswered_request_that_is_at_most_once_is_not_sent_again_by_default
     target.hold = False
 
 
+def test_a_run_that_was_cancelled_after_an_unconfirmed_mail_is_not_rerun_by_default(firelane):
+    letter = {"to": "unconfirmed@example.com", "subject": "Once", "text": "{{webhook.text}}"}
+    mail = {"email": letter, "timeout": "1ms", "retry": {"on": "any_failure", "backoff": "5m"}}
+    too_long_for_that = {"text": "Hello\n" * 30_000}
+    for steps in ([mail], [{"for_each": {"items": [1], "steps": [mail]}}]):
+        id = firelane.wait_run(firelane.fire(firelane.add(steps), too_long_for_that), "waiting")["id"]
+        ok(firelane.api.post(f"/runs/{id}/cancel"))
+        assert problem(firelane.api.post(f"/runs/{id}/rerun"), 409)["reason"] == "outcome_unknown"
+
+
 def test_skipped_deliveries_can_be_rerun_and_forged_ones_never(firelane, sink):
     target = sink.target()
     name = firelane.add([call(target)], concurrency={"overlap": "queue", "key": "all"})

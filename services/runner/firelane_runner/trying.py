@@ -83,6 +83,9 @@ class Tries:
             await self._try(call, perform, True, once)
         except (StepFailed, RenderError, BadPayload) as failure:
             record["error"] = run.masked(str(failure))
+            # The model carries on after this, so a rerun must know not to begin the conversation anew.
+            if record["kind"] == "tool" and UNKNOWN in record["error"]:
+                record["effect"] = True
             self._finish(call.path, record, "failed")
             raise
         except (Stopped, TimedOut):

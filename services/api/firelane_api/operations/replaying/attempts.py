@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from firelane_contracts.progress import UNKNOWN
 from firelane_contracts.statuses import DID_NOT_RUN, LIVE, RunStatus
 from firelane_platform.database.sql import among
 from firelane_store.schema.runs import runs
@@ -53,9 +52,8 @@ class Attempts(list[Attempt]):
         return next((one for one in live_or_done if one.rerun_of or one.status in LIVE), None)
 
     @property
-    def is_in_doubt(self) -> bool:
-        """The step at which it last stopped may have had its effect."""
-        return UNKNOWN in next((one.error or "" for one in reversed(self) if one.started_at), "")
+    def last_started(self) -> Attempt:
+        return next((one for one in reversed(self) if one.started_at), self[-1])
 
     @property
     def source(self) -> Attempt:

@@ -3,13 +3,27 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from firelane_api.operations.replaying.attempts import Attempt
 from firelane_contracts import progress
 from firelane_contracts.definitions.steps import Step, walk
 from firelane_contracts.progress import StepRecord
+from firelane_platform.database.sql import among
 from firelane_store import plans, step_records
+from firelane_store.schema.runs import steps
+
+
+def in_doubt(connection: Connection, stopped: Collection[Attempt]) -> set[int]:
+    """The seq of each whose last step may have had its effect."""
+    # A cancelled run has no error, and a long one is cut. The steps have theirs whole.
+    untold = [one.seq for one in stopped if one.status == "cancelled" or (one.error or "").endswith("…")]
+    found = {one.seq for one in stopped if progress.UNKNOWN in (one.error or "")}
+    query = select(steps.c.run_seq, steps.c.record).where(among(steps.c.run_seq, untold))
+    for seq, data in connection.execute(query) if untold else ():
+        if progress.UNKNOWN.encode() in data and progress.UNKNOWN in progress.read(data).get("error", ""):
+            found.add(seq)
+    return found
 
 
 def can_go_on(

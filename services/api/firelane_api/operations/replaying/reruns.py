@@ -66,7 +66,7 @@ def make(connection: Connection, order: Order, deliveries: Sequence[Attempts]) -
     wanted = [one for one in deliveries if not _obstacle(order, one)]
     query = select(fires).where(among(fires.c.seq, [one.source.seq for one in wanted]))
     records = {seq: record for seq, record in connection.execute(query)}
-    targets = _Targets(connection, order, [one.source for one in wanted])
+    targets = _Targets(connection, order, wanted)
     return [
         _obstacle(order, one) or targets.rerun(order, one, records.get(one.source.seq)) for one in deliveries
     ]
@@ -132,25 +132,24 @@ def _obstacle(order: Order, delivery: Attempts) -> str | None:
     just_made = delivery[-1].rerun_of and delivery[-1].seq >= seq_at(order.at)
     if just_made or (delivery.settling and not order.force):
         return "already_rerun"
-    if order.from_failed_step is None and delivery.is_in_doubt:
-        return "outcome_unknown"
     return delivery[0].flaw or delivery.source.flaw
 
 
 class _Targets:
     """The present versions of some automations and workflows."""
 
-    def __init__(self, connection: Connection, order: Order, sources: Sequence[Attempt]) -> None:
+    def __init__(self, connection: Connection, order: Order, deliveries: Sequence[Attempts]) -> None:
         self._connection = connection
-        wanted = {one.definition_id for one in sources}
+        wanted = {one.source.definition_id for one in deliveries}
         states = lifecycle.load(connection, among(automations.c.id, wanted), lock=False)
         self._entries = {state.plan.id: state.entry() for state in states}
         query = select(definitions.c.id, definitions.c.version).where(
             among(definitions.c.id, wanted), definitions.c.trashed_at.is_(None)
         )
         self._versions = {id: version for id, version in connection.execute(query)}
-        undecided = sources if order.from_failed_step is None else ()
-        self._can_go_on = effects.can_go_on(connection, undecided, self._versions)
+        undecided = deliveries if order.from_failed_step is None else ()
+        self._can_go_on = effects.can_go_on(connection, [one.source for one in undecided], self._versions)
+        self._in_doubt = effects.in_doubt(connection, [one.last_started for one in undecided])
 
     def rerun(self, order: Order, delivery: Attempts, record: bytes | None) -> Made | str:
         if record is None:
@@ -169,6 +168,8 @@ class _Targets:
         # The flag stays on the fire, so that the runner also stops it if the trigger is closed later.
         if fire.open_sender and not (entry and entry.endpoint and entry.endpoint.open):
             return "trigger_closed"
+        if delivery.last_started.seq in self._in_doubt:
+            return "outcome_unknown"
         own = fire.refusal.delivery if fire.refusal and len(delivery) == 1 and not order.force else None
         if own and admission.known(self._connection, [own]):
             return "retried"
