@@ -101,7 +101,7 @@ async def _migrate_servers(
 
 
 async def _offer_setup(database: Database, settings: Settings, show_link: bool, options: str = "") -> None:
-    """The link makes an admin of whoever reads it, so where output may be kept none is made."""
+    """The link makes an admin of whoever opens it, so one that is not to be shown is not made."""
     from firelane_api.operations.people import links
 
     opening = "\nChoose the admin's password for the console"
